@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from tfrace.keywords import Keywords
 from tfrace.mask.policy import FORMS, KEY_OWNERS, PLACEHOLDER, kind_of
 from tfrace.mask.shapes import PEM_START, SHAPES
 
@@ -31,7 +32,10 @@ _VALUE_FOLLOWS = "(?:{})".format(
 # After a secret's name that is itself a value, and so may be the label of a pair: "DB_PASSWORD", or DB_PASSWORD</
 _LABEL_ENDS = rf"(?:{_QUOTE}(?:[,}}\r\n]|\s+[}}]|%2c|%7d|\\[rn]|$)|</|\\u003c/|&\w|\\u0026)"
 _FORM = rf"(?:{FORMS}|\d)*(?:[_-][\w-]*)?(?:\.member)?(?:\.\d+)?"
-_NAME_KEYWORDS = ("pass", "pw", "secret", "token", "key", "credentials", "plaintext", "connection", "_auth", "user")
+_NAME_KEYWORDS = frozenset(
+    {"pass", "pwd", "_pw", "secret", "token", "key", "credentials", "plaintext", "connection", "_auth"}
+    | {"userdata", "user_data", "user-data"}
+)
 # The name ends of `policy`, as they are written: with any separator, and perhaps with more words after them.
 _NAMES = (
     rf"(?:passwords?|passwd|passphrase|passcode|secret|token|(?:{KEY_OWNERS})[_.-]?key|key[_-]?(?:material|pem)"
@@ -67,6 +71,8 @@ COLUMN_PATTERN = "|".join(
     )
 )
 """For RE2. A text that it does not match is left as it is by `spans`, botocore's marks aside."""
+KEYWORDS = Keywords(*_NAME_KEYWORDS, *_PLACES, *_BESIDE_A_VALUE, *(word for shape in SHAPES for word in shape.keywords))
+"""Each match of `COLUMN_PATTERN` holds one."""
 
 # The last line of an entry whose secret is in the entries after it, in logs that put a prefix on every line:
 # `Variables: {`, `<userData>`, `Name: "DB_PASSWORD",`, `<ParameterKey>A</ParameterKey>` or the start of a key
@@ -81,7 +87,7 @@ _AFTER_NAME = re.compile(rf"(?:\.member)?(?:\.\d+)?{_VALUE_FOLLOWS}")
 _AFTER_NAME_OR_LABEL = re.compile(f"{_AFTER_NAME.pattern}|{_LABEL_ENDS}")
 _PLACE_PATTERNS = {keyword: re.compile(keyword + rest) for keyword, rest in _PLACES.items()}
 _PAIR_PATTERNS = _PLACE_PATTERNS | {keyword: re.compile(keyword + rest) for keyword, rest in _BESIDE_A_VALUE.items()}
-_SHAPE_PATTERNS = [(shape.keyword, re.compile(shape.clue)) for shape in SHAPES]
+_SHAPE_PATTERNS = {keyword: re.compile(shape.clue) for shape in SHAPES for keyword in shape.keywords}
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 _LONGEST_REMEMBERED = 1000
@@ -111,18 +117,21 @@ def _lowered(text: str) -> str:
 
 
 def _has_own_clue(text: str) -> bool:
-    lowered = _lowered(text)
+    keywords = KEYWORDS.found_in(text)
+    if "@" not in text:  # most XML names a URL, and hardly any URL has a user
+        keywords.discard("://")
+    lowered = _lowered(text) if keywords else ""
     after, places = (_AFTER_NAME_OR_LABEL, _PAIR_PATTERNS) if "value" in lowered else (_AFTER_NAME, _PLACE_PATTERNS)
-    for keyword in _NAME_KEYWORDS:
-        if keyword in lowered and any(_names_a_secret(text, lowered, at, after) for at in _places(lowered, keyword)):
+    for keyword in keywords:
+        if keyword in _NAME_KEYWORDS:
+            found = any(_names_a_secret(text, lowered, at, after) for at in _places(lowered, keyword))
+        elif pattern := places.get(keyword):
+            found = any(pattern.match(lowered, at, at + _WINDOW) for at in _places(lowered, keyword))
+        else:
+            found = keyword in _SHAPE_PATTERNS and _SHAPE_PATTERNS[keyword].search(text) is not None
+        if found:
             return True
-    for keyword, pattern in places.items():
-        if keyword in lowered and any(pattern.match(lowered, at, at + _WINDOW) for at in _places(lowered, keyword)):
-            return True
-    for keyword, pattern in _SHAPE_PATTERNS:
-        if keyword in lowered and pattern.search(text):
-            return True
-    return "PRIVATE" in text and "BEGIN" in text
+    return "key" in keywords and "PRIVATE" in text and "BEGIN" in text
 
 
 def _places(text: str, keyword: str) -> Iterator[int]:

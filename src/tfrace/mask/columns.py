@@ -13,6 +13,9 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfrace.arrays import numbers
+from tfrace.keywords import Keywords
+
 Positions = npt.NDArray[np.int64]
 
 
@@ -37,8 +40,14 @@ def text_buffer(texts: pa.Array) -> tuple[memoryview, Positions]:
     return memoryview(data).cast("B")[offsets[0] : offsets[-1]], offsets.astype(np.int64) - offsets[0]
 
 
-def matching_rows(texts: pa.Array, pattern: str) -> pa.Array:
-    """The indexes of the rows in which RE2 finds the pattern."""
+def matching_rows(texts: pa.Array, pattern: str, keywords: Keywords | None = None) -> pa.Array:
+    """The indexes of the rows in which RE2 finds the pattern. Each of its matches must hold one of the `keywords`."""
+    if keywords:
+        data, offsets = text_buffer(texts)
+        likely = keywords.may_be_in(data, offsets[:-1], offsets[1:])
+        if not likely.all():
+            rows = numbers(np.flatnonzero(likely))
+            return rows.take(matching_rows(texts.take(rows), pattern)) if len(rows) else rows
     return pc.indices_nonzero(pc.match_substring_regex(texts, pattern))
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from tfrace import native
 from tfrace.mask.columns import Positions, replace_rows, text_buffer
 
 LONGEST_KEY = 16
@@ -55,32 +56,27 @@ def _mixed(eights: npt.NDArray[np.uint64], starts: Positions, width: int) -> npt
     return eights[starts] * _ODD_64 + eights[starts + width - 8]
 
 
-class Finder:
-    """Finds keys, as `key_of` gives them."""
+class _Hashed:
+    """The search for keys of eight bytes or more, in numpy."""
 
-    def __init__(self, keys: Iterable[bytes]) -> None:
+    def __init__(self, keys: Sequence[bytes]) -> None:
         self._keys = frozenset(keys)
-        self._short = [key for key in self._keys if len(key) < min(_WIDTHS)]
-        long = [key for key in self._keys if len(key) >= min(_WIDTHS)]
-        self._words = _Sieve(np.frombuffer(b"".join(key[at : at + 4] for key in long for at in range(4)), np.uint32))
-        self._heads = _Sieve(np.frombuffer(b"".join(key[:8] for key in long), np.uint64))
+        self._words = _Sieve(np.frombuffer(b"".join(key[at : at + 4] for key in keys for at in range(4)), np.uint32))
+        self._heads = _Sieve(np.frombuffer(b"".join(key[:8] for key in keys), np.uint64))
         self._wholes = {}
-        for width in {len(key) for key in long}:
-            joined = b"".join(key for key in long if len(key) == width)
+        for width in {len(key) for key in keys}:
+            joined = b"".join(key for key in keys if len(key) == width)
             self._wholes[width] = _Sieve(_mixed(_eights(joined), np.arange(0, len(joined), width), width))
 
-    def find(self, data: bytes | memoryview) -> list[Hit]:
-        """Every place where a key starts, in order."""
+    def find(self, data: bytes | memoryview) -> Iterator[Hit]:
         if len(self._keys) * (len(data) + 100) < _SMALL_WORK:
-            return sorted(_find_each(bytes(data), self._keys))
-        hits: list[Hit] = []
+            yield from _find_each(bytes(data), self._keys)
+            return
         for start in range(0, len(data), _CHUNK):
             chunk = bytes(data[start : start + _CHUNK + LONGEST_KEY])
-            found = (*self._find_long(chunk), *_find_each(chunk, self._short))
-            hits += ((start + at, key) for at, key in found if at < _CHUNK)
-        return sorted(hits)
+            yield from ((start + at, key) for at, key in self._in_chunk(chunk) if at < _CHUNK)
 
-    def _find_long(self, chunk: bytes) -> Iterator[Hit]:
+    def _in_chunk(self, chunk: bytes) -> Iterator[Hit]:
         padded = chunk + bytes(LONGEST_KEY)
         eights = _eights(padded)
         words = np.flatnonzero(self._words.admits(np.frombuffer(chunk, np.uint32, len(chunk) // 4))) * 4
@@ -92,10 +88,35 @@ class Finder:
                 if len(key := chunk[at : at + width]) == width and key in self._keys:
                     yield at, key
 
+
+def _in_c(keys: Sequence[bytes]) -> Callable[[bytes | memoryview], Iterable[Hit]]:
+    prepared = native.kernels.literals(tuple(keys), False)
+
+    def find(data: bytes | memoryview) -> Iterable[Hit]:
+        found = memoryview(native.kernels.find_literals(prepared, data)).cast("q")
+        return zip(found[::2], map(keys.__getitem__, found[1::2]), strict=True)
+
+    return find
+
+
+class Finder:
+    """Finds keys, as `key_of` gives them."""
+
+    def __init__(self, keys: Iterable[bytes]) -> None:
+        ordered = sorted(set(keys))
+        self._short = [key for key in ordered if len(key) < min(_WIDTHS)]
+        long = [key for key in ordered if len(key) >= min(_WIDTHS)]
+        self._find_long = _in_c(long) if native.ENABLED else _Hashed(long).find
+
+    def find(self, data: bytes | memoryview) -> list[Hit]:
+        """Every place where a key starts, in order."""
+        return sorted([*self._find_long(data), *(_find_each(bytes(data), self._short) if self._short else ())])
+
     def rewrite(self, texts: pa.Array, change: Callable[[bytes, Sequence[Hit]], bytes]) -> pa.Array:
         """The array with `change(row, its hits)` in the place of each row that holds a key."""
         data, offsets = text_buffer(texts)
-        hits = self.find(data)
+        if not (hits := self.find(data)):
+            return texts
         rows = np.searchsorted(offsets, [at for at, _ in hits], side="right") - 1
         changed = {}
         for row, group in groupby(zip(rows.tolist(), hits, strict=True), key=lambda pair: pair[0]):

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfrace.mask import policy
-from tfrace.mask.clues import COLUMN_PATTERN, GOES_ON
+from tfrace.mask.clues import COLUMN_PATTERN, GOES_ON, KEYWORDS
 from tfrace.mask.columns import map_texts, matching_rows, replace_rows
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind
@@ -85,7 +85,7 @@ class Secrets:
         """The same for consecutive log entries, of which Python reads only those that RE2 finds a clue in."""
         if isinstance(texts, pa.ChunkedArray):
             texts = texts.combine_chunks()
-        rows = matching_rows(texts, COLUMN_PATTERN)
+        rows = matching_rows(texts, COLUMN_PATTERN, KEYWORDS)
         if not len(rows):
             return texts
         chosen, numbers = texts.take(rows), lines.take(rows).to_pylist()

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tfrace.arrays import binaries
 from tfrace.facts import Problem
+from tfrace.read.block import line_ends
 
 MAX_LINE = 64 * 2**20
 """Bytes. The longest line seen in a real log has 65 kB."""
@@ -128,7 +129,7 @@ def _chunks(head: bytes, stream: BinaryIO, size: int) -> Iterator[bytes]:
 
 def count_lines(data: bytes) -> int:
     """Several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return len(line_ends(data))
 
 
 def _too_long(file: str, number: int) -> Problem:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrace.read.block import line_ends
 from tfrace.read.clean import without_pasted_colour
 from tfrace.read.console import is_output
 from tfrace.read.stamps import CLOCK, DATED, YEARLESS, Stamp, read_stamp
@@ -88,8 +89,7 @@ def plain_length(data: bytes) -> int:
 
     A few bytes of each line, compared in bulk, leave Python next to none to look at.
     """
-    each = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(each == ord("\n"))
+    each, ends = np.frombuffer(data, np.uint8), line_ends(data)
     starts = np.append(0, ends[:-1] + 1)
 
     def has(offset: int, character: str) -> NDArray[np.bool_]:

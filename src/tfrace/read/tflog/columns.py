@@ -3,17 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tfrace import native
 from tfrace.arrays import binaries, numbers
+from tfrace.keywords import Keywords
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+
+PADDING = bytes(512)
+"""Follows the data, so that a test at a fixed distance from a line's start never reads past the end."""
+
+
+class Bytes:
+    """Tests what stands at many places of a padded buffer."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.each = np.frombuffer(data, np.uint8)
+        self._words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+
+    def which(self, places: Ints, words: tuple[bytes, ...]) -> NDArray[np.uint8]:
+        """Which of the words, of up to eight bytes each, starts at each place: counted from 1, or 0 for none."""
+        if native.ENABLED:
+            return np.frombuffer(native.kernels.which(self.data, places, words), np.uint8)
+        seen, result = self._words[places], np.zeros(len(places), np.uint8)
+        for number, word in enumerate(words, 1):
+            result[seen & np.uint64(256 ** len(word) - 1) == np.uint64(int.from_bytes(word, "little"))] = number
+        return result
+
+    def has(self, places: Ints, *words: bytes) -> Flags:
+        return self.which(places, words) > 0
+
+    def window(self, places: Ints, width: int) -> Any:
+        return sliding_window_view(self.each, width)[places]
+
+    def match(self, starts: Ints, ends: Ints, pattern: str, keywords: Keywords | None = None) -> Flags:
+        """Which spans hold the RE2 pattern. Each of its matches must hold one of the `keywords`."""
+        if keywords is None:
+            return matches(cut(self.data, starts, ends), pattern)
+        found = keywords.may_be_in(self.data, starts, ends)
+        rows = np.flatnonzero(found)
+        found[rows] = self.match(starts[rows], ends[rows], pattern)
+        return found
 
 
 def labels(names: Sequence[str], codes: Ints) -> pa.Array:
@@ -25,6 +65,11 @@ def cut(data: bytes, starts: Ints, ends: Ints) -> pa.Array:
     """The given spans of `data`, which must be in order and must not overlap."""
     if not len(starts):
         return binaries([])
+    if native.ENABLED:
+        edges = np.zeros(len(starts) + 1, np.int32)
+        np.cumsum(ends - starts, out=edges[1:])
+        buffers = [None, pa.py_buffer(edges), pa.py_buffer(native.kernels.gather(data, starts, ends))]
+        return pa.Array.from_buffers(pa.binary(), len(starts), buffers)
     offsets = np.empty(2 * len(starts), np.int32)
     offsets[0::2], offsets[1::2] = starts, ends
     with_gaps = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])

@@ -11,15 +11,20 @@ import numpy as np
 import pyarrow as pa
 
 from tfrace.arrays import binaries
-from tfrace.read.block import Block, Line
-from tfrace.read.tflog.columns import Flags, Floats, Ints, cut, latest, matches
-from tfrace.read.tflog.heads import ERROR, HEAD, PADDING, STAMP, Bytes, Heads, Loggers, find_heads
+from tfrace.keywords import Keywords
+from tfrace.read.block import Block, Line, line_ends
+from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, Ints, cut, latest, matches
+from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS, STAMP, Heads, Loggers
+from tfrace.read.tflog.text_heads import find_heads
 
 MAX_ENTRY_BYTES = 64 << 20
 SLICE_BYTES = 65536
 """Terraform relays a longer line of a plugin in slices of this size."""
 
 _HEAD = re.compile(HEAD.encode())
+_HEAD_WORDS = Keywords(*(f" [{level.lower()}]" for level in LEVELS if level))
+_BANNER = r"\[INFO\] +(?:Terraform|OpenTofu) version: "
+_BANNER_WORDS = Keywords("terraform version: ", "opentofu version: ")
 # 2018/11/22 06:30:30 [INFO] Terraform version: 0.11.10, wherever in a line
 _BANNER_HEAD = re.compile(rf"(?<![:)] )(?:{STAMP}) \[INFO\] +\w+ version: \Z".encode())
 _CONSOLE = "^(?:{})".format(
@@ -43,10 +48,12 @@ _CONSOLE = "^(?:{})".format(
 )
 # The last entries of a run are one line long, so whatever follows them is not theirs.
 _PARTING = r"^(?:plugin exited|plugin process exited|waiting for all plugin processes)|: plugin process exited$"
+_PARTING_WORDS = Keywords("plugin exited", "plugin process")
 # What is worth having from a line that lost its head.
 _TRACES = (
     r"http\.(?:status_code|method)=|equest[-_]?[iI][dD](?:[>=]|: )|: applying the planned |^(?:panic|fatal error): "
 )
+_TRACE_WORDS = Keywords("http.status_code=", "http.method=", "equest", ": applying the ", "panic: ", "fatal error: ")
 # These begin a relayed message although they have no level.
 _OPENERS = (b'{"@', b"HTTP Req", b"HTTP Res", b"Response", b"panic: ", b"fatal er")
 # The lengths of `timestamp=` with a time in UTC, one with an offset, and the same in quotes.
@@ -171,7 +178,7 @@ class Splitter:
 
     def split(self, *, final: bool) -> Batch | None:
         text = Bytes(b"".join([*self._data, PADDING]))
-        ends = np.flatnonzero(text.each == ord("\n"))
+        ends = line_ends(text.data)
         if not len(ends):
             return None
         starts = np.concatenate([[0], ends[:-1] + 1])
@@ -208,7 +215,7 @@ class Splitter:
 
         traces = np.zeros(len(starts), np.bool_)
         rows = np.flatnonzero((~heads.found | (parents > 0)) & ~outside & ~text.has(starts, b"  | "))
-        traces[rows] = matches(cut(text.data, heads.message[rows], ends[rows]), _TRACES)
+        traces[rows] = text.match(heads.message[rows], ends[rows], _TRACES, _TRACE_WORDS)
         rows = np.flatnonzero(outside[:done])
         others = zip(
             numbers[rows].tolist(), starts[rows].tolist(), ends[rows].tolist(), times[rows].tolist(), strict=True
@@ -268,7 +275,7 @@ def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     """Where a head stands inside a line: after a prompt, a line number, or what is left of an overwritten line."""
     data = text.data
     rows = np.flatnonzero(~heads.found & ~text.has(starts, b"  | ", "│".encode(), b'{"@') & (ends - starts > 26))
-    rows = rows[matches(cut(data, starts[rows], ends[rows]), HEAD)]
+    rows = rows[text.match(starts[rows], ends[rows], HEAD, _HEAD_WORDS)]
     found = (
         _HEAD.search(data, start + 1, end)
         for start, end in zip(starts[rows].tolist(), ends[rows].tolist(), strict=True)
@@ -276,7 +283,7 @@ def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     places = {match.start() for match in found if match}
 
     rows = np.flatnonzero(heads.found & (heads.logger == 0) & (ends - heads.message > 45))
-    rows = rows[matches(cut(data, heads.message[rows], ends[rows]), r"\[INFO\] +(?:Terraform|OpenTofu) version: ")]
+    rows = rows[text.match(heads.message[rows], ends[rows], _BANNER, _BANNER_WORDS)]
     for row in rows.tolist():
         stop = data.rfind(b" version: ", starts[row], ends[row]) + len(b" version: ")
         if row not in heads.records and (match := _BANNER_HEAD.search(data, max(stop - 64, starts[row] + 1), stop)):
@@ -297,14 +304,14 @@ def _console(text: Bytes, starts: Ints, ends: Ints, heads: Heads, trailer: Flags
     bare = ~heads.found
     opens = torn & bare
     rows = np.flatnonzero(bare & ~text.has(starts, b"  | ", b"   "))
-    opens[rows] |= matches(cut(text.data, starts[rows], ends[rows]), _CONSOLE)
+    opens[rows] |= text.match(starts[rows], ends[rows], _CONSOLE)
 
     # An error's own text may have a line that starts `Error: `, but not after an empty one.
     may_follow = (starts == ends) | (heads.found & (heads.level != ERROR))
     opens[1:] |= bare[1:] & may_follow[:-1] & text.has(starts[1:], b"Error: ", b"Warning:")
     rows = np.flatnonzero(heads.found[:-1] & bare[1:])
-    tails = cut(text.data, heads.message[rows], np.minimum(ends[rows], heads.message[rows] + 300))
-    opens[rows + 1] |= matches(tails, _PARTING) & ~text.has(starts[rows + 1], b"panic: ")
+    tails = heads.message[rows], np.minimum(ends[rows], heads.message[rows] + 300)
+    opens[rows + 1] |= text.match(*tails, _PARTING, _PARTING_WORDS) & ~text.has(starts[rows + 1], b"panic: ")
     opens[[row + 1 for row in heads.records if row + 1 < len(bare) and bare[row + 1]]] = True
     opens[0] |= bare[0]
 

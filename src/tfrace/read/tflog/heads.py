@@ -1,30 +1,16 @@
-"""Finds the head of each log line (time, level and logger) for a whole block at once.
-
-2020/05/15 15:03:50 [DEBUG] message                                             core, before 0.15
-2015/06/09 14:14:04 terraform-provider-aws: 2015/06/09 14:14:04 [DEBUG] message            0.5
-2017/09/05 13:52:38 [DEBUG] plugin: terraform: aws-provider (internal) 2017/09/05 13:52:38 [DEBUG] message
-2025-05-20T13:37:36.163-0600 [INFO]  provider.terraform-provider-aws_v5.16.1_x5: message
-{"@level":"info","@message":"message","@timestamp":"2025-05-20T13:37:36.163000-06:00"}
-"""
+"""The head of a log line: its time, its level and its logger."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
-import orjson
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-
-from tfrace.read.tflog.columns import Flags, Floats, Ints, cut, distinct
+from tfrace.read.tflog.columns import Flags, Floats, Ints
 
 LEVELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR")
 TRACE, DEBUG, INFO, WARN, ERROR = range(1, 6)
-PADDING = bytes(512)
-"""Follows the data, so that a test at a fixed distance from a line's start never reads past the end."""
 
 STAMP = r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d(?:\.\d{6})?|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}(?:Z|[+-]\d\d:?\d\d)"
 # 2020/05/15 15:03:50 [DEBUG]
@@ -33,16 +19,6 @@ HEAD = rf"(?:{STAMP}) \[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]"
 _RELAY = re.compile(r"(?:(?:provider|plugin|provisioner)\.(?!stdio$)|terraform-provi|plugin: terraform)[\w.+-]*")
 # provider.stdio, backend-s3.aws-base, sdk.proto
 _LOGGER = re.compile(r"(?:provider|plugin|provisioner|backend-\w+|sdk|aws)(?:\.(?:stdio|aws-base|proto|helper_\w+))?")
-_LOGGER_STARTS = (b"provi", b"plugin", b"backend-", b"terrafor", b"sdk.", b"aws:", b"aws.")
-_LONGEST_LOGGER = 88
-_LEVEL_WORDS = {f"[{name}]".encode(): code for code, name in enumerate(LEVELS) if name} | {
-    b"[ERR]": ERROR,
-    b"[WARNING": WARN,
-}
-# 2021/10/28 19:58:23 [DEBUG] what the provider wrote
-_INNER_HEAD = re.compile(r"(?:\d{4}/\d\d/\d\d \d\d:\d\d:\d\d )?\[(TRACE|DEBUG|INFO|WARN|ERROR)\] ?")
-_UI_MODULES = ("terraform.ui", "tofu.ui")
-_DIGITS = [0, 1, 2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 17, 18]
 
 
 class Loggers:
@@ -60,6 +36,18 @@ class Loggers:
             self.names.append(name)
             self.relays.append(bool(_RELAY.fullmatch(name)))
         return self._codes[name]
+
+    def identify(self, spelling: bytes) -> tuple[int, bool, bool]:
+        """For the text before a colon: its code, whether it relays, and whether its plugin is built into Terraform."""
+        name = _logger_named(spelling)
+        code = self.code(name)
+        return code, self.relays[code], name.startswith("plugin: ")
+
+
+@lru_cache(maxsize=1024)
+def _logger_named(spelling: bytes) -> str:
+    name = spelling.decode(errors="replace")
+    return name if _RELAY.fullmatch(name) or _LOGGER.fullmatch(name) else ""
 
 
 @dataclass(slots=True)
@@ -82,172 +70,3 @@ class Heads:
     """Where the message starts in the data."""
     records: dict[int, dict[str, Any]] = field(default_factory=dict)
     """The lines that are JSON, with any inner head taken off `@message`."""
-
-
-class Bytes:
-    """Tests what stands at many places of a padded buffer."""
-
-    def __init__(self, data: bytes) -> None:
-        self.data = data
-        self.each = np.frombuffer(data, np.uint8)
-        self._words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-
-    def which(self, places: Ints, words: tuple[bytes, ...]) -> Ints:
-        """Which of the words, of up to eight bytes each, starts at each place: counted from 1, or 0 for none."""
-        seen, result = self._words[places], np.zeros(len(places), np.int64)
-        for number, word in enumerate(words, 1):
-            result[_starts_with(seen, word)] = number
-        return result
-
-    def has(self, places: Ints, *words: bytes) -> Flags:
-        seen, found = self._words[places], np.zeros(len(places), np.bool_)
-        for word in words:
-            found |= _starts_with(seen, word)
-        return found
-
-    def window(self, places: Ints, width: int) -> Any:
-        return sliding_window_view(self.each, width)[places]
-
-
-def _starts_with(eights: NDArray[np.uint64], word: bytes) -> Flags:
-    found: Flags = eights & np.uint64(256 ** len(word) - 1) == np.uint64(int.from_bytes(word, "little"))
-    return found
-
-
-def find_heads(text: Bytes, starts: Ints, ends: Ints, loggers: Loggers) -> Heads:
-    count = len(starts)
-    heads = Heads(
-        found=np.zeros(count, np.bool_),
-        time=np.full(count, np.nan),
-        offset=np.full(count, np.nan),
-        outer_level=np.zeros(count, np.int64),
-        level=np.zeros(count, np.int64),
-        logger=np.zeros(count, np.int64),
-        inner=np.zeros(count, np.bool_),
-        message=starts.copy(),
-    )
-    _read_text(heads, text, starts, ends, loggers)
-    for row in np.flatnonzero(text.has(starts, b'{"@')).tolist():
-        _read_json(heads, row, text.data[starts[row] : ends[row]], loggers)
-    return heads
-
-
-def is_log_record(record: object) -> bool:
-    """Whether parsed JSON is an entry of TF_LOG=JSON, as opposed to a line of `apply -json`."""
-    return (
-        isinstance(record, dict)
-        and all(isinstance(record.get(key), str) for key in ("@level", "@message", "@timestamp"))
-        and record.get("@module") not in _UI_MODULES
-    )
-
-
-def split_inner_head(message: str) -> tuple[int, str]:
-    """The level that a relayed message gives itself, or 0, and the rest of it."""
-    inner = _INNER_HEAD.match(message)
-    return (LEVELS.index(inner[1]), message[inner.end() :]) if inner else (0, message)
-
-
-def _read_text(heads: Heads, text: Bytes, starts: Ints, ends: Ints, loggers: Loggers) -> None:
-    rows = np.flatnonzero(text.has(starts, b"20") & (ends - starts >= 20))
-    valid, time, offset, length = _stamps(text, starts[rows])
-    level, after = _levels(text, starts[rows] + length)
-    # Only the old clock is ever written without a level. `[TR2018/…` is a line that another run wrote over.
-    torn = text.has(after, b"[") & (text.each[after + 1] < ord("a"))
-    valid &= ((level > 0) | (np.isnan(offset) & ~torn)) & (starts[rows] + length <= ends[rows])
-    rows, level, after = rows[valid], level[valid], np.minimum(after[valid], ends[rows[valid]])
-    logger, after = _loggers(text, after, ends[rows], loggers)
-    heads.found[rows], heads.time[rows], heads.offset[rows] = True, time[valid], offset[valid]
-    heads.outer_level[rows], heads.level[rows], heads.logger[rows], heads.message[rows] = level, level, logger, after
-
-    rows = rows[np.array(loggers.relays)[logger]]
-    after = heads.message[rows]
-    built_in = np.array([name.startswith("plugin: ") for name in loggers.names])[heads.logger[rows]]
-    for at in np.flatnonzero(built_in).tolist():
-        if (mark := text.data.find(b" (internal) 20", after[at], min(after[at] + 64, ends[rows[at]]))) >= 0:
-            after[at] = mark + len(b" (internal) ")
-    stamped = text.has(after, b"20") & text.has(after + 4, b"/") & text.has(after + 16, b":")
-    stamped &= after + 19 <= ends[rows]
-    level, after = _levels(text, after + np.where(stamped, np.where(text.has(after + 19, b"."), 27, 20), 0))
-    level[after > ends[rows] + 1] = 0
-    heads.inner[rows] = inner = stamped | (level > 0)
-    heads.message[rows[inner]] = np.minimum(after, ends[rows])[inner]
-    heads.level[rows[level > 0]] = level[level > 0]
-
-
-def _stamps(text: Bytes, places: Ints) -> tuple[Flags, Floats, Floats, Ints]:
-    """Whether a timestamp starts at each place; its time, its zone, and its length with the space that follows."""
-    chars = np.ascontiguousarray(text.window(places, 30).T)
-    digits = (chars - np.uint8(ord("0"))).astype(np.int32)
-
-    def at(place: int, char: str) -> Flags:
-        found: Flags = chars[place] == ord(char)
-        return found
-
-    def pair(place: int) -> Any:
-        return digits[place] * 10 + digits[place + 1]
-
-    old = at(4, "/") & at(7, "/") & at(10, " ")
-    new = at(4, "-") & at(7, "-") & at(10, "T") & at(19, ".") & (digits[20:23] < 10).all(axis=0)
-    signed, colon = at(23, "+") | at(23, "-"), at(26, ":")
-    length = np.where(old, np.where(at(19, "."), 27, 20), np.where(signed, 29 + colon, 25))
-    month, day, hour, minute, second = pair(5), pair(8), pair(11), pair(14), pair(17)
-    valid = (old | (new & (signed | at(23, "Z")))) & at(13, ":") & at(16, ":") & (digits[_DIGITS] < 10).all(axis=0)
-    valid &= text.has(places + length - 1, b" ") & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (hour < 24)
-
-    months = np.where(valid, (30 + pair(2)) * 12 + month - 1, 0)
-    days = months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) + day - 1
-    zone = signed * np.where(at(23, "-"), -60, 60) * (pair(24) * 60 + np.where(colon, pair(27), pair(26)))
-    valid &= old | (np.abs(zone) < 86400)
-    time = days * 86400 + hour * 3600 + minute * 60 + second
-    time = time + np.where(new, (pair(20) * 10 + digits[22]) / 1000 - zone, 0)
-    return valid, time, np.where(new, zone, np.nan), length
-
-
-def _levels(text: Bytes, places: Ints) -> tuple[Ints, Ints]:
-    """The level at each place, or 0, and where the text after it starts."""
-    word = text.which(places, tuple(_LEVEL_WORDS))
-    level = np.array([0, *_LEVEL_WORDS.values()])[word]
-    after = places + np.array([0, *(len(spelling.rstrip(b"]")) + 1 for spelling in _LEVEL_WORDS)])[word]
-    for _ in range(2):  # INFO and WARN are padded to the width of the others
-        after += (word > 0) & (text.each[after] == ord(" "))
-    return level, after
-
-
-def _loggers(text: Bytes, places: Ints, ends: Ints, loggers: Loggers) -> tuple[Ints, Ints]:
-    """The logger named at each place, or 0, and where the text after it starts."""
-    codes, after = np.zeros(len(places), np.int64), places.copy()
-    rows = np.flatnonzero(text.has(places, *_LOGGER_STARTS))
-    if len(rows):
-        starts = places[rows]
-        skip = np.where(text.has(starts, b"plugin: ") & text.has(starts + 8, b"terrafor"), 8, 0)
-        colons = np.minimum(
-            starts + skip + (text.window(starts + skip, _LONGEST_LOGGER) == ord(":")).argmax(axis=1), ends[rows]
-        )
-        spellings, place = distinct(cut(text.data, starts, colons))
-        names = [spelling.decode(errors="replace") for spelling in spellings]
-        known = [loggers.code(name) if _RELAY.fullmatch(name) or _LOGGER.fullmatch(name) else 0 for name in names]
-        codes[rows] = np.array(known)[place] * (text.each[colons] == ord(":"))
-        after[rows] = np.where(codes[rows] > 0, np.minimum(colons + 2, ends[rows]), starts)
-    return codes, after
-
-
-def _read_json(heads: Heads, row: int, line: bytes, loggers: Loggers) -> None:
-    try:
-        record = orjson.loads(line)
-        if not is_log_record(record):
-            return
-        moment = datetime.fromisoformat(record["@timestamp"])
-        offset = moment.utcoffset()
-    except ValueError:
-        return
-    if offset is None:
-        return
-    name, module = record["@level"].upper(), record.get("@module")
-    outer = level = LEVELS.index(name) if name in LEVELS else 0
-    logger = loggers.code(module) if isinstance(module, str) else 0
-    if loggers.relays[logger]:
-        inner, record["@message"] = split_inner_head(record["@message"])
-        heads.inner[row], level = inner > 0, inner or outer
-    heads.found[row], heads.time[row], heads.offset[row] = True, moment.timestamp(), offset.total_seconds()
-    heads.outer_level[row], heads.level[row], heads.logger[row] = outer, level, logger
-    heads.records[row] = record

@@ -16,7 +16,8 @@ from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
 from tfrace.read.tflog import columns, entries
 from tfrace.read.tflog.entries import Batch, Entry, Splitter
-from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS, is_log_record
+from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
+from tfrace.read.tflog.json_heads import is_log_record
 from tfrace.read.tflog.run import BANNER, WANTED_FROM_CORE, WANTED_FROM_OTHERS, Run
 
 Output = Entries | RunRecord | Problem | Line

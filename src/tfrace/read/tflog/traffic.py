@@ -14,7 +14,7 @@ from tfrace.mask.secrets import Secrets
 from tfrace.read.tflog import dumps, structured
 from tfrace.read.tflog.entries import Entry, is_slice
 from tfrace.read.tflog.fields import Fields, seconds, trailers
-from tfrace.read.tflog.heads import is_log_record, split_inner_head
+from tfrace.read.tflog.json_heads import is_log_record, split_inner_head
 from tfrace.read.tflog.messages import Message, operation_in, request_id_in
 from tfrace.read.tflog.pairing import pair
 

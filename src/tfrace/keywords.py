@@ -1,0 +1,30 @@
+"""Looks for a few fixed words at once, to spare a regular expression the many texts that it cannot match."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfrace import native
+
+
+class Keywords:
+    """Words of three or more ASCII characters in lower case, which are found in any case."""
+
+    def __init__(self, *words: str) -> None:
+        self._words = sorted(set(words))
+        if native.ENABLED:
+            self._prepared = native.kernels.literals(tuple(word.encode() for word in self._words), True)
+
+    def found_in(self, text: str) -> set[str]:
+        if native.ENABLED and text.isascii():
+            return set(map(self._words.__getitem__, native.kernels.present_literals(self._prepared, text)))
+        return set(filter(text.lower().__contains__, self._words))
+
+    def may_be_in(
+        self, data: bytes | memoryview, starts: NDArray[np.int64], ends: NDArray[np.int64]
+    ) -> NDArray[np.bool_]:
+        """False for spans that surely hold none. Without the kernel, finding those would cost more than it saves."""
+        if not native.ENABLED:
+            return np.ones(len(starts), np.bool_)
+        return np.frombuffer(native.kernels.holding_literals(self._prepared, data, starts, ends), np.bool_)

@@ -1,0 +1,47 @@
+"""Integers come back as the bytes of 64-bit ones, unless a function says otherwise."""
+
+from collections.abc import Callable
+from typing import Any, NewType
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Data = bytes | memoryview
+_Ints = NDArray[np.int64]
+_Literals = NewType("_Literals", object)
+
+BUILT_FROM: str
+
+def line_ends(data: _Data, /) -> bytes:
+    """Where each newline is."""
+
+def which(data: _Data, places: _Ints, words: tuple[bytes, ...], /) -> bytearray:
+    """One byte for each place: the last of the words that starts there, counted from 1, or 0."""
+
+def gather(data: _Data, starts: _Ints, ends: _Ints, /) -> bytes:
+    """The spans, end to end."""
+
+def literals(words: tuple[bytes, ...], any_case: bool, /) -> _Literals:
+    """Prepares a search for sorted words of three bytes or more. With `any_case` they must be in lower case."""
+
+def find_literals(words: _Literals, data: _Data, /) -> bytes:
+    """A position and a word's index for each occurrence, in order."""
+
+def holding_literals(words: _Literals, data: _Data, starts: _Ints, ends: _Ints, /) -> bytearray:
+    """One byte for each span: whether it holds any of the words."""
+
+def present_literals(words: _Literals, text: str, /) -> set[int]:
+    """The indexes of the words that occur."""
+
+def read_heads(
+    data: _Data,
+    starts: _Ints,
+    ends: _Ints,
+    identify: Callable[[bytes], tuple[int, bool, bool]],
+    columns: tuple[NDArray[Any], ...],
+    /,
+) -> None:
+    """Fills in the columns of `Heads` for the lines that have one."""
+
+def read_fields(text: str, keys: tuple[str, ...], /) -> tuple[str | None, ...]:
+    """The first value of each key in ASCII text."""

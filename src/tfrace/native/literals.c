@@ -1,0 +1,191 @@
+/* Finds any of many literal strings, at a cost that hardly grows with their number.
+ *
+ * Wherever a word lies, it covers a four-byte gram at a position that is a multiple of `stride`. So a table of hashed
+ * grams, asked at those positions alone, finds every place where a word may be. A second table of whole beginnings
+ * leaves few of those places for a binary search among the sorted words.
+ */
+
+#include "kernels.h"
+
+#define NAME "tfrace.literals"
+#define GRAM 4
+#define SHORTEST_WORD 3
+#define LONGEST_STRIDE 13
+/* Setting this bit makes a letter lower case. It also confuses some other bytes, which the last comparison parts. */
+#define CASE_BITS 0x2020202020202020u
+
+typedef struct {
+    PyObject *words;
+    Py_ssize_t shortest, stride;
+    uint64_t case_bits, beginning_mask;
+    int shift;
+    byte *grams, *beginnings;
+} Literals;
+
+/* Is told of each word found, and returns whether to stop. */
+typedef int (*Found)(void *state, Py_ssize_t at, Py_ssize_t word);
+
+static const byte *text_of(const Literals *set, Py_ssize_t word) {
+    return (const byte *)PyBytes_AS_STRING(PyTuple_GET_ITEM(set->words, word));
+}
+
+static Py_ssize_t length_of(const Literals *set, Py_ssize_t word) {
+    return PyBytes_GET_SIZE(PyTuple_GET_ITEM(set->words, word));
+}
+
+static inline size_t gram_slot(const byte *at, uint32_t case_bits, int shift) {
+    uint32_t gram;
+    memcpy(&gram, at, GRAM);
+    return (uint32_t)((gram | case_bits) * 0x9E3779B1u) >> shift;
+}
+
+static size_t beginning_slot(const Literals *set, const byte *at, Py_ssize_t left) {
+    uint64_t beginning = 0;
+    if (left >= 8) beginning = eight_bytes(at);
+    else memcpy(&beginning, at, left);
+    return (((beginning | set->case_bits) & set->beginning_mask) * 0x9E3779B97F4A7C15u) >> (32 + set->shift);
+}
+
+/* The first word in the range whose byte at `depth` is at least `wanted`. All of them are longer than `depth`. */
+static Py_ssize_t first_from(const Literals *set, Py_ssize_t low, Py_ssize_t high, Py_ssize_t depth, int wanted) {
+    while (low < high) {
+        Py_ssize_t middle = low + (high - low) / 2;
+        if (text_of(set, middle)[depth] < wanted) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+static int words_at(const Literals *set, const byte *data, Py_ssize_t size, Py_ssize_t at, Found found, void *state) {
+    if (size - at < set->shortest || !set->beginnings[beginning_slot(set, data + at, size - at)]) return 0;
+    Py_ssize_t low = 0, high = PyTuple_GET_SIZE(set->words);
+    for (Py_ssize_t depth = 0; low < high && at + depth < size; depth++) {
+        int seen = data[at + depth];
+        if (set->case_bits && seen >= 'A' && seen <= 'Z') seen += 'a' - 'A';
+        low = first_from(set, low, high, depth, seen);
+        high = first_from(set, low, high, depth, seen + 1);
+        for (; low < high && length_of(set, low) == depth + 1; low++)
+            if (found(state, at, low)) return 1;
+    }
+    return 0;
+}
+
+/* In order of position, and at one position the shorter word first. Returns whether it was stopped. */
+static int scan(const Literals *set, const byte *data, Py_ssize_t size, Found found, void *state) {
+    const byte *grams = set->grams;
+    const Py_ssize_t stride = set->stride;
+    const uint32_t case_bits = (uint32_t)set->case_bits;
+    const int shift = set->shift;
+#define HIT(steps) grams[gram_slot(data + probe + (steps) * stride, case_bits, shift)]
+    for (Py_ssize_t probe = 0; probe + GRAM <= size;) {
+        /* Hits are rare, so eight probes share one branch. */
+        const int whole = probe + 7 * stride + GRAM <= size;
+        if (whole && !(HIT(0) | HIT(1) | HIT(2) | HIT(3) | HIT(4) | HIT(5) | HIT(6) | HIT(7))) {
+            probe += 8 * stride;
+            continue;
+        }
+        for (int left = whole ? 8 : 1; left; left--, probe += stride)
+            for (Py_ssize_t at = Py_MAX(0, probe - stride + 1); HIT(0) && at <= probe; at++)
+                if (words_at(set, data, size, at, found, state)) return 1;
+    }
+#undef HIT
+    /* A word of three bytes at the very end covers no whole gram. */
+    return set->shortest < GRAM && size >= set->shortest && words_at(set, data, size, size - set->shortest, found, state);
+}
+
+static void release(PyObject *capsule) {
+    Literals *set = PyCapsule_GetPointer(capsule, NAME);
+    Py_DECREF(set->words);
+    PyMem_Free(set);
+}
+
+static void enter(Literals *set, Py_ssize_t word) {
+    const byte *text = text_of(set, word);
+    Py_ssize_t length = length_of(set, word);
+    set->beginnings[beginning_slot(set, text, length)] = 1;
+    for (Py_ssize_t at = 0; length >= GRAM && at < set->stride; at++)
+        set->grams[gram_slot(text + at, (uint32_t)set->case_bits, set->shift)] = 1;
+    for (int next = 0; length < GRAM && next < 256; next++) {
+        byte gram[GRAM] = {text[0], text[1], text[2], (byte)next};
+        set->grams[gram_slot(gram, (uint32_t)set->case_bits, set->shift)] = 1;
+    }
+}
+
+PyObject *literals(PyObject *module, PyObject *args) {
+    PyObject *words;
+    int any_case, bits = 17;
+    if (!PyArg_ParseTuple(args, "O!p", &PyTuple_Type, &words, &any_case)) return NULL;
+    Py_ssize_t count = PyTuple_GET_SIZE(words), shortest = GRAM + LONGEST_STRIDE - 1;
+    for (Py_ssize_t n = 0; n < count; n++) {
+        PyObject *word = PyTuple_GET_ITEM(words, n);
+        if (!PyBytes_CheckExact(word) || PyBytes_GET_SIZE(word) < SHORTEST_WORD ||
+            (n && PyObject_RichCompareBool(PyTuple_GET_ITEM(words, n - 1), word, Py_LT) != 1))
+            return PyErr_Format(PyExc_ValueError, "words must be sorted, distinct and %d bytes long", SHORTEST_WORD);
+        shortest = Py_MIN(shortest, PyBytes_GET_SIZE(word));
+    }
+    Py_ssize_t stride = Py_MAX(1, shortest - GRAM + 1);
+    while (bits < 24 && ((Py_ssize_t)1 << bits) / (256 * stride) < count) bits++;
+    size_t slots = (size_t)1 << bits;
+    Literals *set = PyMem_Calloc(1, sizeof *set + 2 * slots);
+    if (!set) return PyErr_NoMemory();
+    *set = (Literals){words, shortest, stride, any_case ? CASE_BITS : 0, 0, 32 - bits, (byte *)(set + 1), NULL};
+    set->beginnings = set->grams + slots;
+    memset(&set->beginning_mask, 0xff, Py_MIN(shortest, 8));
+    for (Py_ssize_t n = 0; n < count; n++) enter(set, n);
+    PyObject *capsule = PyCapsule_New(set, NAME, release);
+    if (capsule) Py_INCREF(words);
+    else PyMem_Free(set);
+    return capsule;
+}
+
+static int unwrap(PyObject *capsule, void *set) { return (*(Literals **)set = PyCapsule_GetPointer(capsule, NAME)) != NULL; }
+
+static int note_place(void *hits, Py_ssize_t at, Py_ssize_t word) {
+    numbers_add(hits, at);
+    numbers_add(hits, word);
+    return 0;
+}
+
+PyObject *find_literals(PyObject *module, PyObject *args) {
+    Literals *set;
+    Py_buffer data;
+    Numbers hits = {0};
+    if (!PyArg_ParseTuple(args, "O&y*", unwrap, &set, &data)) return NULL;
+    scan(set, data.buf, data.len, note_place, &hits);
+    PyBuffer_Release(&data);
+    return numbers_finish(&hits);
+}
+
+static int stop(void *state, Py_ssize_t at, Py_ssize_t word) { return 1; }
+
+PyObject *holding_literals(PyObject *module, PyObject *args) {
+    Literals *set;
+    PyObject *data, *starts, *ends;
+    Spans spans;
+    if (!PyArg_ParseTuple(args, "O&OOO", unwrap, &set, &data, &starts, &ends)) return NULL;
+    if (spans_open(&spans, data, starts, ends, 0) < 0) return NULL;
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, spans.count);
+    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        Py_ssize_t size = (Py_ssize_t)(spans.ends[row] - spans.starts[row]);
+        PyByteArray_AS_STRING(result)[row] = size && scan(set, spans.data + spans.starts[row], size, stop, NULL);
+    }
+    spans_close(&spans);
+    return result;
+}
+
+static int note_word(void *present, Py_ssize_t at, Py_ssize_t word) {
+    PyObject *number = PyLong_FromSsize_t(word);
+    int failed = !number || PySet_Add(present, number) < 0;
+    Py_XDECREF(number);
+    return failed;
+}
+
+PyObject *present_literals(PyObject *module, PyObject *args) {
+    Literals *set;
+    const char *text;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "O&s#", unwrap, &set, &text, &size)) return NULL;
+    PyObject *present = PySet_New(NULL);
+    if (present && scan(set, (const byte *)text, size, note_word, present)) Py_CLEAR(present);
+    return present;
+}

@@ -1,0 +1,110 @@
+/* Lines and other stretches of a buffer: finding them, testing how they start, and copying them out. */
+
+#include "kernels.h"
+
+#define MOST_WORDS 16
+
+int spans_open(Spans *spans, PyObject *data, PyObject *starts, PyObject *ends, Py_ssize_t padding) {
+    PyObject *given[] = {data, starts, ends};
+    memset(spans, 0, sizeof *spans);
+    for (int n = 0; n < 3; n++) {
+        if (PyObject_GetBuffer(given[n], &spans->held[n], PyBUF_C_CONTIGUOUS) < 0) goto refuse;
+        if (n && (spans->held[n].itemsize != sizeof(int64_t) || spans->held[n].len != spans->held[1].len)) {
+            PyErr_SetString(PyExc_TypeError, "starts and ends must be equally many 64-bit integers");
+            goto refuse;
+        }
+    }
+    spans->data = spans->held[0].buf;
+    spans->starts = spans->held[1].buf;
+    spans->ends = spans->held[2].buf;
+    spans->count = spans->held[1].len / (Py_ssize_t)sizeof(int64_t);
+    for (Py_ssize_t n = 0; n < spans->count; n++) {
+        if (spans->starts[n] < 0 || spans->starts[n] > spans->ends[n] || spans->ends[n] > spans->held[0].len - padding) {
+            PyErr_SetString(PyExc_IndexError, "a span lies outside the data");
+            goto refuse;
+        }
+    }
+    return 0;
+refuse:
+    spans_close(spans);
+    return -1;
+}
+
+void spans_close(Spans *spans) {
+    for (int n = 0; n < 3; n++) PyBuffer_Release(&spans->held[n]);
+}
+
+void numbers_add(Numbers *numbers, int64_t value) {
+    if (numbers->count == numbers->room) {
+        size_t room = 2 * numbers->room + 1024;
+        int64_t *values = PyMem_Realloc(numbers->values, room * sizeof value);
+        if (!values) {
+            numbers->failed = 1;
+            return;
+        }
+        numbers->values = values;
+        numbers->room = room;
+    }
+    numbers->values[numbers->count++] = value;
+}
+
+PyObject *numbers_finish(Numbers *numbers) {
+    Py_ssize_t size = (Py_ssize_t)(numbers->count * sizeof(int64_t));
+    PyObject *result = numbers->failed ? PyErr_NoMemory() : PyBytes_FromStringAndSize((char *)numbers->values, size);
+    PyMem_Free(numbers->values);
+    return result;
+}
+
+PyObject *line_ends(PyObject *module, PyObject *args) {
+    Py_buffer data;
+    Numbers ends = {0};
+    if (!PyArg_ParseTuple(args, "y*", &data)) return NULL;
+    const byte *start = data.buf, *end = start + data.len;
+    for (const byte *at = start; at < end && (at = memchr(at, '\n', end - at)); at++) numbers_add(&ends, at - start);
+    PyBuffer_Release(&data);
+    return numbers_finish(&ends);
+}
+
+PyObject *which(PyObject *module, PyObject *args) {
+    PyObject *data, *places, *words;
+    uint64_t wanted[MOST_WORDS] = {0}, masks[MOST_WORDS] = {0};
+    Spans spans;
+    if (!PyArg_ParseTuple(args, "OOO!", &data, &places, &PyTuple_Type, &words)) return NULL;
+    Py_ssize_t count = PyTuple_GET_SIZE(words);
+    for (Py_ssize_t n = 0; n < count; n++) {
+        PyObject *word = PyTuple_GET_ITEM(words, n);
+        if (n == MOST_WORDS || !PyBytes_Check(word) || PyBytes_GET_SIZE(word) > 8)
+            return PyErr_Format(PyExc_ValueError, "up to %d words of up to 8 bytes can be tested", MOST_WORDS);
+        memcpy(&wanted[n], PyBytes_AS_STRING(word), PyBytes_GET_SIZE(word));
+        memset(&masks[n], 0xff, PyBytes_GET_SIZE(word));
+    }
+    if (spans_open(&spans, data, places, places, 8) < 0) return NULL;
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, spans.count);
+    byte *numbers = result ? (byte *)PyByteArray_AS_STRING(result) : NULL;
+    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        uint64_t seen = eight_bytes(spans.data + spans.starts[row]);
+        byte number = 0;
+        for (Py_ssize_t n = 0; n < count; n++) number = (seen & masks[n]) == wanted[n] ? (byte)(n + 1) : number;
+        numbers[row] = number;
+    }
+    spans_close(&spans);
+    return result;
+}
+
+PyObject *gather(PyObject *module, PyObject *args) {
+    PyObject *data, *starts, *ends;
+    Spans spans;
+    if (!PyArg_ParseTuple(args, "OOO", &data, &starts, &ends) || spans_open(&spans, data, starts, ends, 0) < 0)
+        return NULL;
+    int64_t size = 0;
+    for (Py_ssize_t row = 0; row < spans.count && size <= INT32_MAX; row++) size += spans.ends[row] - spans.starts[row];
+    PyObject *result = size <= INT32_MAX ? PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size) : PyErr_NoMemory();
+    char *to = result ? PyBytes_AS_STRING(result) : NULL;
+    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        size_t length = (size_t)(spans.ends[row] - spans.starts[row]);
+        if (length) memcpy(to, spans.data + spans.starts[row], length);
+        to += length;
+    }
+    spans_close(&spans);
+    return result;
+}
