@@ -6,6 +6,7 @@ longer than analysing an incident does.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -21,6 +22,30 @@ TIME = pa.timestamp("us", tz="UTC")
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _NUMBERS = {pa.int64(): np.int64, pa.float64(): np.float64}
 _MOST_BYTES = 2**31 - 1
+_without_pandas = False
+
+
+def converts_freely() -> bool:
+    """Whether `pa.array`, which is the quicker, would import nothing."""
+    return _without_pandas or "pandas" in sys.modules
+
+
+def do_without_pandas() -> None:
+    """For a process of tfrace's own. Arrow remembers that it found none, and looks again only to make a DataFrame."""
+    global _without_pandas
+    if not converts_freely():
+        sys.meta_path.insert(0, hiding := _HidingPandas())
+        try:
+            pa.array([0])
+        finally:
+            sys.meta_path.remove(hiding)
+        _without_pandas = True
+
+
+class _HidingPandas:
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ImportError(name)
 
 
 def numbers(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:

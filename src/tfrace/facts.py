@@ -79,9 +79,12 @@ class Reference:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Exchange:
-    """One HTTP attempt to AWS in a log. The request or the reply may be missing."""
+    """One HTTP attempt to AWS in a log. The request or the reply may be missing.
+
+    Nothing changes one, but freezing it would make each take five times as long to make.
+    """
 
     service: str | None
     """botocore's name for it, such as `rds` or `elbv2`."""

@@ -260,6 +260,8 @@ class Tables:
 def table(name: str, rows: Iterable[Row]) -> pa.Table:
     """Rows as the named table. Times are given in microseconds or as datetimes, and a column left out is null."""
     schema, rows = SCHEMAS[name], list(rows)
+    if rows and arrays.converts_freely():
+        return pa.Table.from_arrays(pa.array(rows, pa.struct(schema)).flatten(), schema=schema)
     fields = zip(schema.names, schema.types, strict=True)
     columns = [arrays.array([row.get(column) for row in rows], kind) for column, kind in fields]
     return pa.Table.from_arrays(columns, schema=schema)

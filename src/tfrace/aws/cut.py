@@ -19,9 +19,12 @@ class Whole(dict[str, Any]):
     """A document that is complete, though the log called its body truncated."""
 
 
+_CUT = (CutDict, CutList)
+
+
 def is_cut(value: object) -> bool:
     """Whether the body ended inside this document, or inside this part of one."""
-    return isinstance(value, CutDict | CutList)
+    return isinstance(value, _CUT)
 
 
 def with_marks(document: Document, cut: bool) -> Document:

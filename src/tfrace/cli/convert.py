@@ -27,7 +27,7 @@ def convert(
 ) -> None:
     """Analyse many incidents into Parquet tables. Run it again to add what is new or changed."""
     from tfrace import dataset
-    from tfrace.dataset.workers import do_without_pandas
+    from tfrace.arrays import do_without_pandas
 
     do_without_pandas()
     summary = dataset.convert(

@@ -20,6 +20,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, Protocol, TypeVar
 
+from tfrace.arrays import do_without_pandas
 from tfrace.errors import TfraceError
 
 T = TypeVar("T")
@@ -146,25 +147,6 @@ def serve() -> None:
         except Exception as error:
             result = error
         _send(result, replies)
-
-
-def do_without_pandas() -> None:
-    """Arrow imports pandas when it first converts a Python value, which takes longer than a small convert does."""
-    if "pandas" not in sys.modules:
-        import pyarrow as pa
-
-        sys.meta_path.insert(0, hiding := _HidingPandas())
-        try:
-            # Arrow remembers that it found none, and looks again only when asked for a DataFrame.
-            pa.array([0])
-        finally:
-            sys.meta_path.remove(hiding)
-
-
-class _HidingPandas:
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ImportError(name)
 
 
 @contextmanager

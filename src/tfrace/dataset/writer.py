@@ -16,6 +16,8 @@ from tfrace.dataset.store import Store
 
 _HELD_BYTES = 24 << 20
 """Rows wait until there are this many in all, so that small incidents share a row group."""
+_PAGE_BYTES = 1 << 18
+"""A page this small is still in the processor's cache when it is compressed."""
 # A dictionary of values that never repeat is built and then thrown away.
 _UNREPEATED = {"text", "record", "body", "request_body", "reply_body", "request_id", "event_id", "time", "line"}
 _FILTERED_BY = {"incident", "time", "started", "run"}
@@ -64,6 +66,7 @@ class BatchWriter:
                 filesystem=self._store.filesystem,
                 compression="zstd",
                 compression_level=1,
+                data_page_size=_PAGE_BYTES,
                 use_dictionary=[column for column in schema.names if column not in _UNREPEATED],
                 write_statistics=[column for column in schema.names if column in _FILTERED_BY],
             )

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfrace.mask import policy
-from tfrace.mask.clues import COLUMN_PATTERN, GOES_ON, KEYWORDS
+from tfrace.mask.clues import COLUMN_PATTERN, GOES_ON, KEYWORDS, has_clue
 from tfrace.mask.columns import map_texts, matching_rows, replace_rows
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind
@@ -175,8 +175,7 @@ class Secrets:
         return self._ready().scrub_array(texts, sparing=_COMMANDS if name == "command" else ())
 
     def _mask(self, text: str, file: str, line: int, marks: frozenset[str]) -> str:
-        spans = find_spans(text, marks)
-        if not spans:
+        if not has_clue(text, marks) or not (spans := find_spans(text, marks)):
             return text
         start = end = 0
         for span in spans:

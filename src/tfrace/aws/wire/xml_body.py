@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from tfrace.aws.cut import CutDict, CutList
@@ -20,6 +20,7 @@ _END = "tfrace-end"
 # <GetC********************************onse>   (the provider stars long runs that could be a secret key)
 _STARRED_TAG = re.compile(r"</?\w{1,4}\*+\w{0,4}")
 _STAR = "-"
+_MOST_TAGS = 1000
 _ERRORS_AT_THE_END = ("ERR_TAG_NOT_FINISHED", "ERR_DOCUMENT_END")
 
 
@@ -103,10 +104,22 @@ def _local(tag: object) -> str:
     return tag.rpartition("}")[2] if isinstance(tag, str) else ""
 
 
-@lru_cache(maxsize=16384)
-def _member(api: Model, shape: str, tag: object) -> Member | None:
-    known, name = members(api, shape), _local(tag)
-    return known.get(name) or known.get(name.lower()) or unstarred(known, name.replace(_STAR, "*"))
+class _Tags(dict[object, tuple[Member | None, bool]]):
+    """What each tag means inside one structure: its member, and whether that is plain text."""
+
+    def __init__(self, api: Model, shape: str) -> None:
+        self._api, self._known = api, members(api, shape)
+
+    def __missing__(self, tag: object) -> tuple[Member | None, bool]:
+        known, name = self._known, _local(tag)
+        member = known.get(name) or known.get(name.lower()) or unstarred(known, name.replace(_STAR, "*"))
+        meaning = member, member is not None and self._api.shapes[member.shape]["type"] == "string"
+        if len(self) < _MOST_TAGS:
+            self[tag] = meaning
+        return meaning
+
+
+_tags = cache(_Tags)
 
 
 def _value(api: Model, shape: str, element: Element, tree: Tree, depth: int) -> Any:
@@ -128,11 +141,14 @@ def _structure(api: Model, shape: str, element: Element, tree: Tree, depth: int)
     cut = element in tree.unclosed
     result: Document = CutDict() if cut else {}
     repeated: dict[Member, list[Element]] = {}
+    tags, all_whole = _tags(api, shape), not tree.unclosed and depth <= MAX_DEPTH
     for child in element:
-        member = _member(api, shape, child.tag)
+        member, is_text = tags[child.tag]
         if member is None:
             continue
-        if member.flattened:
+        if is_text and all_whole:
+            result[member.name] = child.text or ""
+        elif member.flattened:
             repeated.setdefault(member, []).append(child)
         elif (value := _value(api, member.shape, child, tree, depth)) is not None:
             result[member.name] = value
@@ -143,8 +159,8 @@ def _structure(api: Model, shape: str, element: Element, tree: Tree, depth: int)
 
 def _collection(api: Model, spec: Shape, elements: list[Element], tree: Tree, depth: int, *, cut: bool) -> Any:
     if spec["type"] == "list":
-        values = (_value(api, spec["member"]["shape"], element, tree, depth) for element in elements)
-        items = [value for value in values if value is not None]
+        shape = spec["member"]["shape"]
+        items = [value for element in elements if (value := _value(api, shape, element, tree, depth)) is not None]
         return CutList(items) if cut else items
     entries: Document = CutDict() if cut else {}
     for entry in elements:

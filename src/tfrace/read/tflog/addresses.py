@@ -95,4 +95,4 @@ def listed(text: str) -> list[Vertex]:
 
 
 def unquote(text: str) -> str:
-    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+    return _ESCAPE.sub(r"\1", text) if "\\\\" in text else text.replace('\\"', '"')

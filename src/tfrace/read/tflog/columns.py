@@ -43,6 +43,10 @@ class Bytes:
     def has(self, places: Ints, *words: bytes) -> Flags:
         return self.which(places, words) > 0
 
+    def without(self, rows: Ints, places: Ints, *words: bytes) -> Ints:
+        """Those of the rows at whose places none of the words stands."""
+        return rows[self.which(places[rows], words) == 0]
+
     def window(self, places: Ints, width: int) -> Any:
         return sliding_window_view(self.each, width)[places]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,7 +60,8 @@ _OPENERS = (b'{"@', b"HTTP Req", b"HTTP Res", b"Response", b"panic: ", b"fatal e
 _TRAILER_LENGTHS = (34, 38, 40)
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True)
+class Entry:
     """One entry as the parsers see it. It is not masked."""
 
     line: int
@@ -80,6 +81,11 @@ class Entry(NamedTuple):
     traces: bool = False
     """Its later lines may hold the remains of entries that lost their heads."""
 
+    def saying(self, message: str) -> Entry:
+        """The same entry with another message."""
+        head = self.line, self.last_line, self.time, self.step, self.level, self.logger
+        return Entry(*head, message, self.record, self.parent, self.traces)
+
 
 @dataclass(slots=True)
 class Batch:
@@ -92,10 +98,12 @@ class Batch:
     ends: Ints
     numbers: Ints
     parents: Ints
-    traces: Flags
     first: Ints
     """Each entry's first row. The fields above are by row, and those below by entry."""
     last: Ints
+    traces: Flags
+    joined: Flags
+    """It has lines with heads of their own."""
     outside: list[Line]
     oversized: list[int]
 
@@ -114,29 +122,30 @@ class Batch:
         result[chosen] = found
         return result
 
-    def with_traces(self) -> Flags:
-        seen = np.cumsum(self.traces)
-        found: Flags = seen[self.last] - seen[self.first] + self.traces[self.first] > 0
-        return found
-
     def entries(self, places: Ints) -> Iterator[Entry]:
-        heads, data, names = self.heads, self.data, self.loggers.names
+        heads, data = self.heads, self.data
         first, last = self.first[places], self.last[places]
-        head_count = np.cumsum(heads.found)
-        columns = (
-            *(first, last, self.numbers[first], self.numbers[last], heads.time[first]),
-            *(np.where(np.isnan(heads.offset[first]), 1.0, 0.001), heads.level[first], heads.logger[first]),
-            *(heads.message[first], self.ends[last], head_count[last] > head_count[first]),
-            *(self.parents[first], self.with_traces()[places]),
-        )
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        for row, last_row, line, last_line, time, step, level, logger, start, end, joined, parent, traces in rows:
+        spans = zip(heads.message[first].tolist(), self.ends[last].tolist(), strict=True)
+        messages = [data[start:end].decode(errors="replace") for start, end in spans]
+        for at in np.flatnonzero(self.joined[places]).tolist():
+            messages[at] = self._joined(first[at], last[at]).decode(errors="replace")
+        records: list[dict[str, Any] | None] = [None] * len(messages)
+        for at, row in enumerate(first.tolist() if heads.records else ()):
             if record := heads.records.get(row):
-                message = record["@message"]
-            else:
-                message = (self._joined(row, last_row) if joined else data[start:end]).decode(errors="replace")
-            known = time if time == time else None
-            yield Entry(line, last_line, known, step, level, names[logger], message, record, parent, traces)
+                records[at], messages[at] = record, record["@message"]
+        return map(
+            Entry,
+            self.numbers[first].tolist(),
+            self.numbers[last].tolist(),
+            [time if time == time else None for time in heads.time[first].tolist()],
+            np.where(np.isnan(heads.offset[first]), 1.0, 0.001).tolist(),
+            heads.level[first].tolist(),
+            map(self.loggers.names.__getitem__, heads.logger[first].tolist()),
+            messages,
+            records,
+            self.parents[first].tolist(),
+            self.traces[places].tolist(),
+        )
 
     def _joined(self, first: int, last: int) -> bytes:
         rows = slice(first, last + 1)
@@ -214,16 +223,19 @@ class Splitter:
         self._in_log |= bool(heads.found[:done].any())
 
         traces = np.zeros(len(starts), np.bool_)
-        rows = np.flatnonzero((~heads.found | (parents > 0)) & ~outside & ~text.has(starts, b"  | "))
+        rows = text.without(np.flatnonzero((~heads.found | (parents > 0)) & ~outside), starts, b"  | ")
         traces[rows] = text.match(heads.message[rows], ends[rows], _TRACES, _TRACE_WORDS)
         rows = np.flatnonzero(outside[:done])
         others = zip(
             numbers[rows].tolist(), starts[rows].tolist(), ends[rows].tolist(), times[rows].tolist(), strict=True
         )
+        oversized, first, last = numbers[first[large]].tolist(), first[~large], last[~large]
         return Batch(
-            *(text.data, heads, self._loggers, starts, ends, numbers, parents, traces, first[~large], last[~large]),
+            *(text.data, heads, self._loggers, starts, ends, numbers, parents, first, last),
+            traces=_any_between(traces, first, last),
+            joined=_any_between(heads.found, first + 1, last),
             outside=[Line(n, text.data[a:b].decode(errors="replace"), t if t == t else None) for n, a, b, t in others],
-            oversized=numbers[first[large]].tolist(),
+            oversized=oversized,
         )
 
     def _hold(self, data: bytes, numbers: Ints, times: Floats, oversized: bool) -> None:
@@ -253,9 +265,8 @@ class Splitter:
             opens[row] = heads.inner[row] or record["@message"].encode().startswith(_OPENERS)
 
         # The level filter can leave only the inner head of a dump's first line. The next line names its logger.
-        orphans = np.flatnonzero(
-            heads.found[:-1] & (heads.logger[:-1] == 0) & text.has(heads.message[:-1], b"[aws-sdk")
-        )
+        orphans = np.flatnonzero(heads.found[:-1] & (heads.logger[:-1] == 0))
+        orphans = orphans[text.has(heads.message[orphans], b"[aws-sdk")]
         orphans = orphans[relays[heads.logger[orphans + 1]] & ~opens[orphans + 1] & ~trailer[orphans + 1]]
         heads.logger[orphans], opens[orphans] = heads.logger[orphans + 1], True
 
@@ -271,10 +282,17 @@ class Splitter:
         return parents, chains
 
 
+def _any_between(flags: Flags, first: Ints, last: Ints) -> Flags:
+    before = np.zeros(len(flags) + 1, np.int32)
+    np.cumsum(flags, out=before[1:])
+    found: Flags = before[last + 1] > before[first]
+    return found
+
+
 def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     """Where a head stands inside a line: after a prompt, a line number, or what is left of an overwritten line."""
     data = text.data
-    rows = np.flatnonzero(~heads.found & ~text.has(starts, b"  | ", "│".encode(), b'{"@') & (ends - starts > 26))
+    rows = text.without(np.flatnonzero(~heads.found & (ends - starts > 26)), starts, b"  | ", "│".encode(), b'{"@')
     rows = rows[text.match(starts[rows], ends[rows], HEAD, _HEAD_WORDS)]
     found = (
         _HEAD.search(data, start + 1, end)
@@ -294,8 +312,11 @@ def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
 def _trailers(text: Bytes, starts: Ints, ends: Ints) -> Flags:
     """The lines that end in `timestamp=…`."""
     found = np.zeros(len(starts), np.bool_)
+    rows = np.flatnonzero(ends - starts >= _TRAILER_LENGTHS[0])
     for length in _TRAILER_LENGTHS:
-        found |= (ends - length >= starts) & text.has(np.maximum(ends - length + 2, 0), b"mestamp=")
+        places = ends[rows] - length
+        here = (places >= starts[rows]) & text.has(np.maximum(places + 2, 0), b"mestamp=")
+        found[rows[here]], rows = True, rows[~here]
     return found
 
 
@@ -303,12 +324,13 @@ def _console(text: Bytes, starts: Ints, ends: Ints, heads: Heads, trailer: Flags
     """The lines with no head that are log all the same though console output came before, and those that are not."""
     bare = ~heads.found
     opens = torn & bare
-    rows = np.flatnonzero(bare & ~text.has(starts, b"  | ", b"   "))
+    rows = text.without(np.flatnonzero(bare), starts, b"  | ", b"   ")
     opens[rows] |= text.match(starts[rows], ends[rows], _CONSOLE)
 
     # An error's own text may have a line that starts `Error: `, but not after an empty one.
     may_follow = (starts == ends) | (heads.found & (heads.level != ERROR))
-    opens[1:] |= bare[1:] & may_follow[:-1] & text.has(starts[1:], b"Error: ", b"Warning:")
+    rows = np.flatnonzero(bare[1:] & may_follow[:-1]) + 1
+    opens[rows] |= text.has(starts[rows], b"Error: ", b"Warning:")
     rows = np.flatnonzero(heads.found[:-1] & bare[1:])
     tails = heads.message[rows], np.minimum(ends[rows], heads.message[rows] + 300)
     opens[rows + 1] |= text.match(*tails, _PARTING, _PARTING_WORDS) & ~text.has(starts[rows + 1], b"panic: ")

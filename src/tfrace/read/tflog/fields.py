@@ -7,9 +7,10 @@ several lines is a block whose lines start `  | `. The order of the fields chang
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
+
+from tfrace import native
 
 # " tf_req_id=      With raw quotes inside a value, only the next field's name shows which quote closes it.
 _CLOSING_QUOTE = re.compile(
@@ -46,6 +47,11 @@ class Fields:
         found = _SIMPLE_VALUE.match(self._text, at + len(key) + 2)
         return (found[1] or found[2]) if found else None
 
+    def get_each(self, keys: tuple[str, ...]) -> tuple[str | None, ...]:
+        if native.ENABLED and not self._record and self._text.isascii():
+            return native.kernels.read_fields(self._text, keys)
+        return tuple(map(self.get, keys))
+
     def take(self, key: str) -> tuple[str | None, bool]:
         """Free text, and whether its end was seen. It is removed, so that nothing inside it passes for a field."""
         if self._record:
@@ -58,8 +64,9 @@ class Fields:
         if text.startswith("\n  |", start):
             stop = _BLOCK_END.search(text, start)
             end = stop.start() if stop else len(text)
-            value = text[start:end].replace("\n  | ", "\n").replace("\n  |", "\n")[1:]
-            if "\\t" in value or "\\r" in value:
+            value = text[start:end].replace("\n  | ", "\n")
+            value = (value.replace("\n  |", "\n") if "|" in value else value)[1:]
+            if "\\" in value:
                 value = _ESCAPED_SPACE.sub("", value)
         elif text.startswith('"', start):
             stop = _CLOSING_QUOTE.search(text, start + 1)
@@ -75,12 +82,13 @@ class Fields:
         return value, True
 
 
-def trailers(text: str) -> Iterator[re.Match[str]]:
-    at = text.find("timestamp=")
+def trailers(text: str) -> list[re.Match[str]]:
+    found, at = [], text.find("timestamp=")
     while at >= 0:
-        if found := _TRAILER.match(text, at):
-            yield found
+        if trailer := _TRAILER.match(text, at):
+            found.append(trailer)
         at = text.find("timestamp=", at + 1)
+    return found
 
 
 def seconds(stamp: str | None) -> float | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from tfrace.facts import Reference
 from tfrace.read.tflog.addresses import QUOTED, Vertex, listed, unquote, vertex
@@ -31,7 +32,6 @@ class Graph:
         self.expanded: list[tuple[float | None, Vertex]] = []
         """The instances whose own small graphs were built during this walk, just before Terraform worked on them."""
         self._built: defaultdict[str, set[Vertex]] = defaultdict(set)
-        self._seen: set[str] = set()
 
     def begin_build(self) -> None:
         self._built = defaultdict(set)
@@ -43,19 +43,12 @@ class Graph:
         self.deposed = {node.name for node in deletes} - current
 
     def on_references(self, entry: Entry, match: re.Match[str]) -> None:
-        source = vertex(unquote(match[1]))
-        if source.local and (not source.role or source.destroys):
+        source, acted_on, targets = _references(match[1], entry.message[match.end() :])
+        if acted_on and source.local:
             self._built[source.local].add(source)
             self.expanded.append((entry.time, source))
-        rest = entry.message[match.end() :]
-        if rest != " []" and entry.message not in self._seen:
-            self._seen.add(entry.message)
-            # Newer versions drop the brackets and give one name a line.
-            names = rest.partition("\n")[0][2:].rpartition("]")[0] if rest.startswith(" [") else rest
-            for target in listed(names):
-                # An output's edge to a destroy vertex only orders the two.
-                if not (source.destroys or target.destroys) or source.local is None or target.local is None:
-                    self._add(source, target, entry.line)
+        for target in targets:
+            self._add(source, target, entry.line)
 
     def on_depends(self, entry: Entry, match: re.Match[str]) -> None:
         source = vertex(match[1])
@@ -76,3 +69,18 @@ class Graph:
     def _add(self, source: Vertex, target: Vertex, line: int) -> None:
         if source.name != target.name and (key := (source.name, target.name)) not in self.references:
             self.references[key] = Reference(*key, line)
+
+
+@lru_cache(maxsize=16384)
+def _references(quoted: str, rest: str) -> tuple[Vertex, bool, list[Vertex]]:
+    """A vertex, whether it is more than an expansion, and what it refers to. Every walk repeats these lines."""
+    source = vertex(unquote(quoted))
+    # Newer versions drop the brackets and give one name a line.
+    names = rest.partition("\n")[0][2:].rpartition("]")[0] if rest.startswith(" [") else rest
+    # An output's edge to a destroy vertex only orders the two.
+    targets = [
+        target
+        for target in listed(names)
+        if not (source.destroys or target.destroys) or source.local is None or target.local is None
+    ]
+    return source, not source.role or source.destroys, targets

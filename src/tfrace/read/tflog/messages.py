@@ -59,7 +59,8 @@ class Message:
     def sign(self, authorization: str | None, sdk_request: str | None) -> None:
         """Takes what the `Authorization` and `Amz-Sdk-Request` headers tell."""
         if authorization and (scope := _SCOPE.search(authorization)):
-            self.access_key, self.region, self.service = scope[1], scope[2] or self.region, self.service or scope[3]
+            self.access_key, region, service = scope.groups()
+            self.region, self.service = region or self.region, self.service or service
         if sdk_request and (attempt := _ATTEMPT.search(sdk_request)):
             self.attempt = int(attempt[1])
 

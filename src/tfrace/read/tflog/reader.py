@@ -97,7 +97,7 @@ class LogReader:
         levels, loggers = heads.level[first], heads.logger[first]
         core = loggers == 0
         wanted = batch.opening(core, WANTED_FROM_CORE) | batch.opening(~core, WANTED_FROM_OTHERS, _FIRST_WORDS)
-        wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.with_traces()
+        wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
         line_column = arrays.numbers(lines)
         texts = self._secrets.mask_column(batch.texts(), self._file, line_column)
         table = pa.Table.from_arrays(
@@ -128,7 +128,7 @@ class LogReader:
             run.count(batch, part)
             places = start + np.flatnonzero(wanted[part])
             for place, entry in zip(places.tolist(), batch.entries(places), strict=True):
-                run.add(_as_masked(entry, texts[place].as_py()) if entry.message.startswith("CLI ") else entry)
+                run.add(_as_masked(entry, texts[place].as_py()) if entry.message[:4] == "CLI " else entry)
             yield Entries(self._file, run.record.line, table.slice(start, stop - start))
 
     def _starts_run(self, opening: Entry) -> bool:
@@ -174,4 +174,4 @@ def _as_masked(entry: Entry, text: str) -> Entry:
             text = orjson.loads(text)["@message"]
         except (ValueError, KeyError):
             text = ""
-    return entry._replace(message="".join(text.partition("CLI ")[1:]))
+    return entry.saying("".join(text.partition("CLI ")[1:]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from dataclasses import replace
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -35,6 +36,7 @@ CLEAN_UP = r"waiting for all plugin processes"
 # starting plugin: path=.terraform/providers/registry.terraform.io/hashicorp/aws/5.62.0/linux_amd64/terraform-provider-…
 # At INFO a start shows only as `configuring client automatic mTLS`.
 PLUGIN = r"(starting plugin|plugin process exited|configuring client)\b"
+_SHORT = 1000
 _PROVIDER_ERROR = "Response contains error diagnostic"
 _PANICS = ("panic: ", "fatal error: ")
 
@@ -98,6 +100,17 @@ _OPENINGS = "|".join(map(re.escape, (*traffic.OPENINGS, _PROVIDER_ERROR, *_PANIC
 
 WANTED_FROM_CORE = f"(?m)\\A(?:{'|'.join(_CORE_RULES)}|{_OPENINGS})"
 WANTED_FROM_OTHERS = f"\\A(?:{PLUGIN}|{CLEAN_UP}|{_OPENINGS})"
+
+
+def _rule_for(message: str) -> tuple[attrgetter[Any], re.Match[str] | None] | None:
+    if found := _ANY_RULE.match(message):
+        pattern, handler = _RULES[found.lastgroup or ""]
+        return handler, pattern.match(message)
+    return None
+
+
+# Every walk of every run writes the same short lines about each vertex.
+_remembered_rule = lru_cache(maxsize=16384)(_rule_for)
 
 
 class Run:
@@ -164,9 +177,8 @@ class Run:
 
     def add(self, entry: Entry) -> None:
         message = entry.message
-        if not entry.logger and (found := _ANY_RULE.match(message)):
-            pattern, handler = _RULES[found.lastgroup or ""]
-            handler(self)(entry, pattern.match(message))
+        if not entry.logger and (rule := (_remembered_rule if len(message) < _SHORT else _rule_for)(message)):
+            rule[0](self)(entry, rule[1])
         elif entry.parent or message.startswith(traffic.OPENINGS):
             self.traffic.add(entry)
             if entry.traces:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
+from operator import attrgetter
 
 import orjson
 
@@ -56,7 +58,7 @@ class Traffic:
         if growing and entry.parent == growing[0].line:
             parts = growing[1]
             parts += [entry.message] if is_slice(parts[-1].rpartition("\n")[2].encode()) else ["\n", entry.message]
-            self._growing[entry.logger] = growing[0]._replace(last_line=entry.last_line), parts
+            growing[0].last_line = entry.last_line
             return
         if growing:
             self._finish(entry.logger)
@@ -68,11 +70,12 @@ class Traffic:
     def exchanges(
         self, file: str, secrets: Secrets, correct: Callable[[float | None, float, int], float | None]
     ) -> list[Exchange]:
-        """`correct` puts a time, given with its step and line, on UTC."""
+        """`correct` puts a time of the old clock, given with its step and line, on UTC."""
         for logger in list(self._growing):
             self._finish(logger)
         for message in self._messages:
-            message.time = correct(message.time, message.step, message.line)
+            if message.step == 1:
+                message.time = correct(message.time, message.step, message.line)
             if message.body is not None and message.length and self.filtered:
                 message.cut |= len(message.body.encode()) < message.length - 2
             if message.operation is None and message.is_reply:
@@ -85,12 +88,12 @@ class Traffic:
                     body=message.body,
                     target=message.target,
                 )
-        self._messages.sort(key=lambda message: message.line)
+        self._messages.sort(key=attrgetter("line"))
         return [_exchange(request, reply, file, secrets) for request, reply in pair(self._messages)]
 
     def _finish(self, logger: str) -> None:
         entry, parts = self._growing.pop(logger)
-        entry = entry._replace(message="".join(parts))
+        entry = entry.saying("".join(parts))
         if entry.message.startswith('{"@'):
             entry = _unsliced(entry)
         self._read(entry)
@@ -132,7 +135,7 @@ class Traffic:
                 if not owner.request_id and (request_id := request_id_in(body)):
                     owner.request_id, self._replies[request_id] = request_id, owner
         if rest:
-            for reply in dumps.salvage(entry._replace(message=rest), self._replies):
+            for reply in dumps.salvage(entry.saying(rest), self._replies):
                 self._keep(reply)
 
     def _read_v1_failure(self, entry: Entry, failure: re.Match[str]) -> None:
@@ -191,23 +194,21 @@ class Traffic:
         return known
 
 
-def _parts(entry: Entry) -> Iterator[Entry]:
+def _parts(entry: Entry) -> list[Entry]:
     """The entry up to its `timestamp=`, then the remains of any others, each at the time that the provider gave it."""
     if entry.record:
         own = seconds(str(entry.record.get("timestamp")))
-        yield entry if own is None or not entry.logger.startswith("provider.") else entry._replace(time=own)
-        return
-    text, start, line = entry.message, 0, entry.line
+        return [entry if own is None or not entry.logger.startswith("provider.") else replace(entry, time=own)]
+    text, start, line, parts = entry.message, 0, entry.line, []
     for trailer in trailers(text):
-        part, own = text[start : trailer.start()], seconds(trailer[1])
+        stop, own = trailer.start(), seconds(trailer[1])
         time, step = (entry.time, entry.step) if own is None else (own, 0.001)
-        message = part.removesuffix(" ").removesuffix(":") if part.endswith(": ") else part
-        yield Entry(line, entry.last_line, time, step, entry.level, entry.logger, message, None, entry.parent)
-        start, line = trailer.end() + 1, min(line + part.count("\n") + 1, entry.last_line)
-    if not start:
-        yield entry
-    elif start < len(text):
-        yield entry._replace(line=line, message=text[start:])
+        message = text[start:stop].removesuffix(": ")
+        parts.append(Entry(line, entry.last_line, time, step, entry.level, entry.logger, message, None, entry.parent))
+        if trailer.end() + 1 >= len(text):
+            return parts
+        start, line = trailer.end() + 1, min(line + message.count("\n") + 1, entry.last_line)
+    return [*parts, replace(entry, line=line, message=text[start:])] if start else [entry]
 
 
 def _unsliced(entry: Entry) -> Entry:
@@ -218,7 +219,7 @@ def _unsliced(entry: Entry) -> Entry:
         return entry
     if not is_log_record(record):
         return entry
-    return entry._replace(message=split_inner_head(record["@message"])[1], record=record)
+    return replace(entry, message=split_inner_head(record["@message"])[1], record=record)
 
 
 def _exchange(request: Message | None, reply: Message | None, file: str, secrets: Secrets) -> Exchange:
@@ -226,19 +227,14 @@ def _exchange(request: Message | None, reply: Message | None, file: str, secrets
     assert first is not None and last is not None
     operation, spelling = first.operation or last.operation, first.service or last.service
     service = service_of(spelling, operation) if spelling else None
-
-    def masked(message: Message | None) -> str | None:
-        if message is None or not message.body:
-            return message.body if message else None
-        return secrets.mask_body(message.body, service, operation, file, message.line)
-
-    reply_body, code, said = masked(reply), last.error_code, last.error_message
+    reply_body, code, said = reply.body if reply else None, last.error_code, last.error_message
+    reply_body = reply_body and secrets.mask_body(reply_body, service, operation, file, last.line)
     said = said and secrets.mask_text(said, file, last.line)
     if reply and reply_body and (reply.status >= 300 if reply.status else "Error" in reply_body[:200]):
         in_body, message = decode_error(reply_body)
         code, said = code or in_body, message or said
     answered = reply if reply and (reply.status or reply.request_id or not reply.error_code) else None
-    backend, url = first.backend, first.url
+    backend, url, request_body = first.backend, first.url, request.body if request else None
     return Exchange(
         service,
         operation,
@@ -250,7 +246,7 @@ def _exchange(request: Message | None, reply: Message | None, file: str, secrets
         region=first.region or last.region,
         method=first.method,
         url=secrets.mask_text(url, file, first.line) if url and ("?" in url or "@" in url) else url,
-        request_body=masked(request),
+        request_body=request_body and secrets.mask_body(request_body, service, operation, file, first.line),
         request_cut=bool(request and request.cut),
         status=last.status,
         reply_body=reply_body,
