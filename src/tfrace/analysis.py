@@ -17,7 +17,7 @@ from tfrace.diagnose.notes import notes
 from tfrace.facts import Entries, Fact, FileRead, Problem, RunRecord, ServiceEvent, Snapshot, State, TrailRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.spool import Spool
-from tfrace.tables import SCHEMAS, TIME, Row, Tables, micros, table
+from tfrace.tables import SCHEMAS, TIME, Columns, Row, Tables, micros, table
 from tfrace.timeline import rows
 from tfrace.timeline.build import Evidence, build
 from tfrace.timeline.model import Timeline
@@ -60,7 +60,7 @@ def analyse(gathered: Gathered, secrets: Secrets, rules: Rules, zone: tzinfo | N
     found = findings.diagnose(timeline)
     troubles = [(number, t) for number, (_, finding) in enumerate(found, 1) for t in finding.explains]
     remarks = [rows.note(one) for one in notes(timeline, [finding for _, finding in found], gathered.files)]
-    made: dict[str, Iterable[Row]] = {
+    made: dict[str, Iterable[Row] | Columns] = {
         "runs": rows.runs(timeline),
         "operations": rows.operations(timeline),
         "calls": rows.calls(timeline, {call for _, trouble in troubles for call in trouble.refusals}),
@@ -75,7 +75,9 @@ def analyse(gathered: Gathered, secrets: Secrets, rules: Rules, zone: tzinfo | N
     secrets.spare(name for op in timeline.operations for name in (op.address, op.aws_id, *op.names) if name)
     secrets.spare(seen.id for seen in timeline.observations)
     scrubbed = {name: secrets.scrub(table(name, own)) for name, own in made.items()}
-    return Tables(**scrubbed, entries=partial(_entries, gathered.entries, _clocks(timeline), secrets))
+    clocks = _clocks(timeline)
+    timeline.dissolve()
+    return Tables(**scrubbed, entries=partial(_entries, gathered.entries, clocks, secrets))
 
 
 def _secret_notes(secrets: Secrets) -> Iterator[Row]:

@@ -65,6 +65,8 @@ def binaries(values: Sequence[bytes], valid: Flags | None = None) -> pa.Array:
 
 def array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """What `pa.array` gives. A time is given in microseconds or as a datetime with a zone."""
+    if converts_freely():
+        return pa.array(values, kind)
     nulls = values.count(None)
     if nulls == len(values):
         return pa.nulls(nulls, kind)

@@ -7,7 +7,7 @@ follows. Lines count from 1. Text is already masked by field name and shape.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -70,8 +70,7 @@ class Diagnostic:
     resource_type: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     """One edge of Terraform's graph. Either end may be a variable, a local, an output or a module."""
 
     source: str

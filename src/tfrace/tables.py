@@ -12,6 +12,7 @@ from tfrace import arrays
 
 Verdict = Literal["race", "cannot-tell", "not-a-race", "no-race-seen"]
 Row = dict[str, Any]
+Columns = dict[str, list[Any]]
 
 TIME = arrays.TIME
 _TEXT, _INT, _SECONDS, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
@@ -257,14 +258,14 @@ class Tables:
         return "not-a-race" if "failed" in self.findings["impact"].to_pylist() else "no-race-seen"
 
 
-def table(name: str, rows: Iterable[Row]) -> pa.Table:
-    """Rows as the named table. Times are given in microseconds or as datetimes, and a column left out is null."""
-    schema, rows = SCHEMAS[name], list(rows)
-    if rows and arrays.converts_freely():
-        return pa.Table.from_arrays(pa.array(rows, pa.struct(schema)).flatten(), schema=schema)
+def table(name: str, content: Iterable[Row] | Columns) -> pa.Table:
+    """The named table. Times are given in microseconds or as datetimes, and a column left out of a row is null."""
+    schema = SCHEMAS[name]
+    if not isinstance(content, dict):
+        rows = list(content)
+        content = {column: [row.get(column) for row in rows] for column in schema.names}
     fields = zip(schema.names, schema.types, strict=True)
-    columns = [arrays.array([row.get(column) for row in rows], kind) for column, kind in fields]
-    return pa.Table.from_arrays(columns, schema=schema)
+    return pa.Table.from_arrays([arrays.array(content[column], kind) for column, kind in fields], schema=schema)
 
 
 def micros(seconds: float | None) -> int | None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-# State.Name: most expressions are no more than this, and a loop reads them ten times faster than the interpreter.
-_PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
+# State.Name, or VpcId || VpcIds: most expressions start so, and a loop reads that ten times faster than the interpreter.
+_PLAIN_PATH = re.compile(r"\s*([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*|@)\s*(?:\|\||\Z)")
 # Nodes whose first child is read from the current value, and whose others are read from that child's result.
 _CHAINS = frozenset(
     {"subexpression", "index_expression", "projection", "filter_projection", "value_projection", "pipe"}
@@ -23,15 +23,18 @@ class Expression:
     text: str
 
     def read(self, value: Any) -> Any:
-        path = _plain_path(self.text)
-        if path is None:
-            try:
-                return _compiled(self.text).search(value)
-            except (ValueError, TypeError):
-                return None
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        paths, rest = _plain_start(self.text)
+        found = None
+        for path in paths:
+            found = value
+            for key in path:
+                found = found.get(key) if isinstance(found, dict) else None
+            if found or type(found) in (int, float):
+                return found
+        try:
+            return _compiled(rest).search(value) if rest else found
+        except (ValueError, TypeError):
+            return None
 
     def holds(self, value: Any) -> bool:
         return _is_true(self.read(value))
@@ -43,7 +46,9 @@ class Expression:
     def texts(self, value: Any) -> list[str]:
         """The result as a list of non-empty strings."""
         result = self.read(value)
-        return [item for item in (result if isinstance(result, list) else [result]) if isinstance(item, str) and item]
+        if isinstance(result, list):
+            return [item for item in result if isinstance(item, str) and item]
+        return [result] if result and isinstance(result, str) else []
 
     @property
     def fields(self) -> frozenset[str]:
@@ -63,10 +68,14 @@ class Expression:
 
 
 @cache
-def _plain_path(text: str) -> tuple[str, ...] | None:
-    if text == "@":
-        return ()
-    return tuple(text.split(".")) if _PLAIN_PATH.fullmatch(text) else None
+def _plain_start(text: str) -> tuple[list[list[str]], str]:
+    """The plain paths among the first alternatives, and the other alternatives."""
+    paths, at = [], 0
+    # Only a pipe binds more loosely than an alternative.
+    while "|" not in text.replace("||", "") and (path := _PLAIN_PATH.match(text, at)):
+        paths.append([] if path[1] == "@" else path[1].split("."))
+        at = path.end()
+    return paths, text[at:]
 
 
 @cache
@@ -78,8 +87,8 @@ def _compiled(text: str) -> Any:
 
 @cache
 def _fields(text: str) -> frozenset[str]:
-    path = _plain_path(text)
-    return frozenset(_top_fields(_compiled(text).parsed) if path is None else path[:1])
+    paths, rest = _plain_start(text)
+    return frozenset([*(path[0] for path in paths if path), *(_top_fields(_compiled(rest).parsed) if rest else ())])
 
 
 def _top_fields(node: dict[str, Any]) -> Iterator[str]:

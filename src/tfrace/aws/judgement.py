@@ -6,7 +6,6 @@ A false `busy` becomes a false race, so whatever is in doubt is `unknown`.
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
@@ -36,15 +35,15 @@ def judge(
     if rule.is_task:
         deletes = (action or (rule.action and rule.action.read(write))) == "delete"
         if deletes and reading.state == "ready":
-            return replace(reading, state="gone")
-        return replace(reading, shows_change=reading.state in ("ready", "busy"))
+            return reading._replace(state="gone")
+        return reading._replace(shows_change=reading.state in ("ready", "busy"))
     if rule.pending and reading.state in ("ready", "busy"):
         reading = _with_pending(reading, rule, rule.pending, item, write, action)
     if reading.state == "ready" and write and not reading.deferred:
         immediate = rule.pending is None or write.get("ApplyImmediately") is True
         if action == "update" and immediate and rule.has_status and (old := _old_numbers(write, item)):
             return Reading("busy", _detail(reading.detail, f"{' and '.join(old)} not changed yet"))
-        return replace(reading, shows_change=_shows(rule, item, write))
+        return reading._replace(shows_change=_shows(rule, item, write))
     return reading
 
 
@@ -122,7 +121,7 @@ def _with_pending(
         if others := [key for key in values if not (creating and key in pending.at_once)]:
             return Reading("unknown", saying(others))
     elif own:
-        return replace(reading, detail=_detail(saying(own), "deferred"), deferred=not creating)
+        return reading._replace(detail=_detail(saying(own), "deferred"), deferred=not creating)
     if unseen and not creating and (write is None or (immediate and not _shows(rule, item, write, fully=True))):
         return Reading("unknown", _detail(reading.detail, "reply cut short"))
     return reading
@@ -142,12 +141,12 @@ def _asked_for(pending: Pending, key: str, value: Any, write: Document) -> bool:
 
 def _shows(rule: Rule, item: Document, write: Document, *, fully: bool = False) -> bool:
     """Whether the item has the values asked for. `fully` also demands that a cut hides none of them."""
-    verdicts = []
+    verdicts, naming = [], rule.request_id.fields
     for key, asked in write.items():
-        if key in rule.request_id.fields or key.startswith(("Apply", "Allow")):
+        if key in naming or key.startswith(("Apply", "Allow")):
             continue
         shown = rule.shows[key].read(item) if key in rule.shows else item.get(key)
-        verdicts.append(_same(asked, shown))
+        verdicts.append(None if shown is None else _same(asked, shown))
     return True in verdicts and False not in verdicts and not (fully and None in verdicts)
 
 
@@ -173,7 +172,7 @@ def _same(asked: Any, shown: Any) -> bool | None:
     if isinstance(asked, list) and isinstance(shown, list):
         plain = all(isinstance(value, str) for value in (*asked, *shown))
         return set(asked) == set(shown) if plain else None
-    if isinstance(asked, dict | list) or isinstance(shown, dict | list):
+    if isinstance(asked, (dict, list)) or isinstance(shown, (dict, list)):
         return None
     wanted, found = str(asked).lower(), str(shown).lower()
     if _HIDDEN.search(f"{asked} {shown}"):
@@ -192,5 +191,5 @@ def _words(value: Any) -> str:
 
 
 def _detail(*parts: str | None) -> str:
-    text = ", ".join(part for part in parts if part)
+    text = ", ".join(filter(None, parts))
     return text if len(text) <= _LONGEST_DETAIL else text[: _LONGEST_DETAIL - 1] + "…"

@@ -134,6 +134,7 @@ def error_name(code: str) -> str:
     return "QueueDoesNotExist" if name == "NonExistentQueue" else name
 
 
+@lru_cache(maxsize=8192)
 def is_write(operation: str) -> bool:
     """Whether a call may change something, judged by its verb."""
     return not _READ.match(operation)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any, get_args
 
 from tfrace.aws.cut import CutDict, is_cut
@@ -46,8 +47,9 @@ def in_reply(rule: Rule, role: Role, request: Document | None, reply: Document) 
     """The objects whose state a reply gives."""
     if role in ("read", "touch") or (role != "describe" and not rule.has_status):
         return []
-    asked = _asked(rule, request)
     items = _items(rule, reply)
+    # The request is needed only for an object that the reply leaves unnamed, or leaves out.
+    asked = {} if items and None not in map(itemgetter(1), items) else _asked(rule, request)
     found = []
     for item, names in items:
         if role != "describe" and not _states_status(rule, item):
@@ -109,7 +111,7 @@ def _items(rule: Rule, reply: Document | None) -> list[tuple[Document, tuple[str
 
 def _holds_objects(rule: Rule, reply: Document) -> bool:
     """Whether the reply is a wrapper round objects. Some replies of the same rule are the object itself."""
-    return any(member in reply for path in rule.items for member in path.fields)
+    return any(not path.fields.isdisjoint(reply) for path in rule.items)
 
 
 def _is_blank(item: Document, reply: Document) -> bool:
@@ -177,6 +179,6 @@ def _gone(rule: Rule, names: dict[str, frozenset[str]]) -> list[Sighting]:
 def place(aliases: frozenset[str]) -> tuple[str | None, str | None]:
     """The account and the region, from an ARN."""
     for alias in sorted(aliases):
-        if match := _ARN.match(alias):
+        if alias[:4] == "arn:" and (match := _ARN.match(alias)):
             return match[2], match[1] or None
     return None, None

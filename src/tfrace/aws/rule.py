@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 from tfrace.aws.expression import Expression
 from tfrace.facts import Action, Document
@@ -101,18 +102,7 @@ class Rule:
 
     def identify(self, spelling: str) -> str | None:
         """The canonical id of a name, ARN or URL, or None if it names another kind of object."""
-        match = next(filter(None, (re.fullmatch(pattern, spelling) for pattern in self.id_patterns)), None)
-        name = spelling
-        if match:
-            name = "/".join(filter(None, match.groups())) or spelling
-        elif self.id_prefix:
-            # tgw-attach-0a1b is no transit gateway.
-            name = spelling.rpartition("/")[2]
-            if not name.startswith(self.id_prefix) or "-" in name.removeprefix(self.id_prefix):
-                return None
-        elif self.id_patterns and spelling.startswith("arn:"):
-            return None
-        return name.lower() if self.fold_case else name
+        return _identified(self, spelling)
 
     def canonical(self, terraform_id: str) -> str:
         """Terraform's id for an object, as `Subject.id`."""
@@ -150,8 +140,7 @@ class Subject:
     changes_state: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     """One object inside one reply."""
 
     rule: Rule
@@ -166,8 +155,7 @@ class Sighting:
     request: Document | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """An object's state at one sighting."""
 
     state: State
@@ -189,6 +177,22 @@ class EventReading:
     final: bool
     """The event dates the end of the work."""
     action: Action | None
+
+
+@lru_cache(maxsize=8192)
+def _identified(rule: Rule, spelling: str) -> str | None:
+    match = next(filter(None, (re.fullmatch(pattern, spelling) for pattern in rule.id_patterns)), None)
+    name = spelling
+    if match:
+        name = "/".join(filter(None, match.groups())) or spelling
+    elif rule.id_prefix:
+        # tgw-attach-0a1b is no transit gateway.
+        name = spelling.rpartition("/")[2]
+        if not name.startswith(rule.id_prefix) or "-" in name.removeprefix(rule.id_prefix):
+            return None
+    elif rule.id_patterns and spelling.startswith("arn:"):
+        return None
+    return name.lower() if rule.fold_case else name
 
 
 def _filled(template: Any, values: dict[str, str]) -> Any:

@@ -22,11 +22,19 @@ CUT_MARK = "[truncated...]"
 _MOST_PARENTS = 8
 _QUOTED = r'(?:[^"\\\n]++|\\.)*+'
 
+# The provider's own hclog fields, of which an entry has dozens: tf_rpc=ReadResource
+_ROUTINE_FIELD = (
+    r"(?:(?:@(?:caller|module)|tf_(?:req_id|rpc|resource_type|provider_addr|mux_provider)|timestamp"
+    r"|tf_aws\.(?:sdk|signing_region|custom_endpoint)|(?:rpc|net|aws)\.(?:method|service|system|peer|region)[\w.]*+"
+    r"|http\.(?:method|status_code|duration|re(?:quest|sponse)(?:_content_length|\.header\.(?:amz_sdk_invocation_id"
+    r"|x_amz_(?:date|target)|x_amzn_requestid|content_type))))=[^\s\\]*+"
+    # These have spaces, and in their usual form nothing that another field could hide in.
+    r'''|http\.user_agent="(?:[\w /.#;()+-]++|://)*+"|http\.request\.header\.(?:amz_sdk_request="attempt=\d++; max=\d++"'''
+    r'''|authorization="AWS4-HMAC-SHA256 Credential=[\w*/-]++, SignedHeaders=[\w;-]++, Signature=\*++"))'''
+)
 _TOKEN = re.compile(
     rf"^{LINE_PREFIX}|\x1b\[[\d;]*+m|\[\w*+\]"  # their colons and brackets mean nothing
-    # The provider's own hclog fields, of which an entry has dozens: tf_rpc=ReadResource
-    r"|(?<= )(?:@(?:caller|module)|tf_(?:req_id|rpc|resource_type|provider_addr|mux_provider|aws\.sdk)|timestamp"
-    r"|(?:rpc|net|aws)\.(?:method|service|system|peer|region)[\w.]*+|http\.(?:method|status_code|duration))=[^\s\\]*+"
+    rf"|(?<= ){_ROUTINE_FIELD}(?: {_ROUTINE_FIELD})*+"
     r"|(?P<open>[{\[])|(?P<close>[}\]])"
     # "Password": or password = or Tags.member.1.Key= or 'password':
     r"""|(?<![\w.-])(?P<name>[\w.-]++)(?P<quote>["']?)(?P<separator> *+(?:=>|[:=]) *+)""",

@@ -55,6 +55,7 @@ def affinity(resource_type: str | None, service: str | None, operation: str | No
     return len(covered) / len(ours) * (0.6 + 0.4 * explained) * (0.9 if links_it else 1.0)
 
 
+@lru_cache(maxsize=8192)
 def action_of(operation: str | None) -> Action | None:
     """What a write's verb says about the object that it names."""
     if operation is None or operation.endswith(("Tags", "Tagging")):

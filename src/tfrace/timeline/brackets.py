@@ -72,8 +72,10 @@ def bracket_all(
 
 
 def place_of(op: Operation) -> Place:
-    account = next((call.account for call in op.calls if call.account), None)
-    return account, next((call.region for call in op.calls if call.region), None)
+    account = region = None
+    for call in op.calls:
+        account, region = account or call.account, region or call.region
+    return account, region
 
 
 def _windows(op: Operation, resources: Resources, rules: Rules) -> dict[Key, _Window]:

@@ -36,57 +36,33 @@ class Call:
     basis: str | None = None
     key: int = 0
 
-    def forget_derived(self) -> None:
-        """For when `trail` is set after the values below were first worked out."""
-        for name in ("write", "error_code", "refused", "accepted", "request", "reply", "asked", "answered"):
+    def __post_init__(self) -> None:
+        exchange, trail = self.exchange, self.trail
+        self.write = self.name is not None and not (trail and trail.read_only) and names.is_write(self.name)
+        self.status = exchange.status if exchange else None
+        self.error_code = (exchange and exchange.error_code) or (trail and trail.error_code) or None
+        self.refused = self.error_code is not None or (self.status or 0) >= 400
+        self.accepted = not self.refused and (self.status is not None or trail is not None)
+        """False too where the reply is missing."""
+        self.region = (trail and trail.region) or (exchange and exchange.region) or None
+        self.account = trail.account if trail else None
+        self.ended = exchange.received if exchange and exchange.received is not None else self.time
+        self.step = exchange.step if exchange else trail.step if trail else 1.0
+
+    def join(self, trail: TrailRecord) -> None:
+        """Take a record that was found later, and work everything out anew."""
+        self.trail = trail
+        self.__post_init__()
+        for name in ("request", "reply", "asked", "answered"):
             self.__dict__.pop(name, None)
-
-    @lazy
-    def write(self) -> bool:
-        if self.trail and self.trail.read_only:
-            return False
-        return self.name is not None and names.is_write(self.name)
-
-    @lazy
-    def error_code(self) -> str | None:
-        return (self.exchange and self.exchange.error_code) or (self.trail and self.trail.error_code) or None
 
     @property
     def error_message(self) -> str | None:
         return (self.exchange and self.exchange.error_message) or (self.trail and self.trail.error_message) or None
 
     @property
-    def status(self) -> int | None:
-        return self.exchange.status if self.exchange else None
-
-    @lazy
-    def refused(self) -> bool:
-        return self.error_code is not None or (self.status or 0) >= 400
-
-    @lazy
-    def accepted(self) -> bool:
-        """False too where the reply is missing."""
-        return not self.refused and (self.status is not None or self.trail is not None)
-
-    @property
     def request_id(self) -> str | None:
         return (self.exchange and self.exchange.request_id) or (self.trail and self.trail.request_id) or None
-
-    @property
-    def region(self) -> str | None:
-        return (self.trail and self.trail.region) or (self.exchange and self.exchange.region) or None
-
-    @property
-    def account(self) -> str | None:
-        return self.trail.account if self.trail else None
-
-    @property
-    def ended(self) -> float | None:
-        return self.exchange.received if self.exchange and self.exchange.received is not None else self.time
-
-    @property
-    def step(self) -> float:
-        return self.exchange.step if self.exchange else self.trail.step if self.trail else 1.0
 
     @property
     def reply_where(self) -> Where:

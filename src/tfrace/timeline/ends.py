@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import replace
 
 from tfrace.timeline import addresses
 from tfrace.timeline.call import Where
@@ -130,7 +129,7 @@ def _estimate(op: Operation, follower: tuple[float, Where] | None, end_lines: li
     if by is not None and by - after <= _WIDEST_ESTIMATE_S:
         basis = end.basis or ("the start of what depends on it" if follower else "the end of the run")
         return End(after, (after + by) / 2, by, basis, end.where or (follower[1] if follower else None))
-    return replace(end, after=after, by=by)
+    return end._replace(after=after, by=by)
 
 
 def _whole(op: Operation) -> bool:

@@ -15,5 +15,6 @@ class lazy(Generic[T]):
         self._work, self._name, self.__doc__ = work, work.__name__, work.__doc__
 
     def __get__(self, instance: object, _owner: object = None) -> T:
-        value = instance.__dict__[self._name] = self._work(instance)
+        value = self._work(instance)
+        setattr(instance, self._name, value)
         return value

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 
 from tfrace.facts import Action
 from tfrace.timeline import addresses, values
@@ -14,6 +14,7 @@ from tfrace.timeline.affinity import action_of, affinity
 from tfrace.timeline.call import Call
 from tfrace.timeline.ends import Followers
 from tfrace.timeline.failures import request_ids
+from tfrace.timeline.lazy import lazy
 from tfrace.timeline.model import Operation
 
 _SLACK_S = 0.05
@@ -36,21 +37,27 @@ class Group:
     operation: Operation | None = None
     basis: str | None = None
 
-    @cached_property
+    @lazy
     def first_write(self) -> Call:
         return next((call for call in self.calls if call.write), self.calls[0])
+
+    @lazy
+    def words(self) -> set[str]:
+        """Of the names in its first write. Descriptions and ARNs speak of other resources."""
+        names = (v for v in self.first_write.asked if not (" " in v or v.startswith("arn:") or _GENERATED.search(v)))
+        return values.words(" ".join(names))
 
     @property
     def last(self) -> float:
         return max(call.ended or 0 for call in self.calls)
 
-    @cached_property
+    @lazy
     def action(self) -> Action | None:
         writes = [call for call in self.calls if call.write]
         main = max(writes, key=lambda call: affinity(self.type, call.service, call.name), default=None)
         return action_of(main.name) if main and affinity(self.type, main.service, main.name) >= 0.5 else None
 
-    @cached_property
+    @lazy
     def mentioned(self) -> set[str]:
         accepted = next((call for call in self.calls if call.write and call.accepted), self.first_write)
         return accepted.asked | (accepted.answered if accepted.write else set())
@@ -61,9 +68,10 @@ def during(call: Call, op: Operation, until: float | None = None) -> bool:
     if call.time is None or not (call.exchange or op.run.comparable):
         return True
     slack = _SLACK_S if call.exchange else _TRAIL_SLACK_S
-    ends = [end for end in (op.end.by, until) if end is not None]
-    return (op.started is None or op.started <= call.time + call.step + slack) and all(
-        call.time <= end + slack for end in ends
+    return (
+        (op.started is None or op.started <= call.time + call.step + slack)
+        and (op.end.by is None or call.time <= op.end.by + slack)
+        and (until is None or call.time <= until + slack)
     )
 
 
@@ -182,24 +190,27 @@ def _tell_apart(cohort: list[Group], taken: set[Operation]) -> None:
 
 def _by_saved_values(cohort: list[Group]) -> Iterator[tuple[Group, Operation]]:
     ours = {op: {v.lower() for one in op.saved for v in one.values} for group in cohort for op in group.options}
-    return _by_shared(cohort, ours, {group: group.first_write.asked for group in cohort})
+    if any(ours.values()):
+        yield from _by_shared(cohort, ours, {group: group.first_write.asked for group in cohort})
 
 
 def _by_words(cohort: list[Group]) -> Iterator[tuple[Group, Operation]]:
-    def ours(op: Operation) -> set[str]:
-        known = op.aws_id if op.aws_id and not _GENERATED.search(op.aws_id) else ""
-        return {word for word in values.words(f"{op.address} {known}") if len(word) > 1 and not word.isdigit()}
+    ours = {op: _own_words(op.address, op.aws_id) for group in cohort for op in group.options}
+    return _by_shared(cohort, ours, {group: group.words for group in cohort})
 
-    theirs = {group: _words(group) for group in cohort}
-    return _by_shared(cohort, {op: ours(op) for group in cohort for op in group.options}, theirs)
+
+@lru_cache(maxsize=4096)
+def _own_words(address: str | None, aws_id: str | None) -> set[str]:
+    known = aws_id if aws_id and not _GENERATED.search(aws_id) else ""
+    return {word for word in values.words(f"{address} {known}") if len(word) > 1 and not word.isdigit()}
 
 
 def _by_index(cohort: list[Group]) -> Iterator[tuple[Group, Operation]]:
     """Only where every index has its group, since names are often numbered from 1."""
     rivals = {op for group in cohort for op in group.options}
     keyed = {addresses.parse(op.address or "").key: op for op in rivals}
-    common = set.intersection(*(_words(group) for group in cohort))
-    numbers = [[word for word in _words(group) - common if word.isdigit()] for group in cohort]
+    common = set.intersection(*(group.words for group in cohort))
+    numbers = [[word for word in group.words - common if word.isdigit()] for group in cohort]
     found = [str(int(own[0])) for own in numbers if len(own) == 1]
     whole = len(found) == len(cohort) == len(rivals) == len(keyed) and set(found) == set(keyed)
     if whole and all(keyed[key] in group.options for group, key in zip(cohort, found, strict=True)):
@@ -210,13 +221,7 @@ def _by_end_line(cohort: list[Group]) -> Iterator[tuple[Group, Operation]]:
     def prompt(group: Group, op: Operation) -> bool:
         return op.step < 1 and op.end.best is not None and 0 <= op.end.best - group.last <= _END_LINE_WITHIN_S
 
-    return _mutual_best({(group, op): float(prompt(group, op)) for group in cohort for op in group.options})
-
-
-def _words(group: Group) -> set[str]:
-    """Of the names in its first write. Descriptions and ARNs speak of other resources."""
-    names = (v for v in group.first_write.asked if not (" " in v or v.startswith("arn:") or _GENERATED.search(v)))
-    return {word for name in names for word in values.words(name)}
+    return _mutual_best({(group, op): 1 for group in cohort for op in group.options if prompt(group, op)})
 
 
 def _by_shared(

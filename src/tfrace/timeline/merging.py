@@ -40,13 +40,13 @@ def merge(runs: Sequence[Run], trail: Sequence[TrailRecord]) -> list[Call]:
     used: set[int] = set()
     for run in runs:
         run.calls = _logged(run, by_id)
-        used.update(id(call.trail) for call in run.calls)
+        used.update(id(call.trail) for call in run.calls if call.trail)
     left = [record for record in trail if id(record) not in used]
     claims: dict[int, list[Run]] = defaultdict(list)
     for run in runs:
         for record in _unlogged(run, left):
             claims[id(record)].append(run)
-    unanswered = {run: [call for call in run.calls if call.request_id is None] for run in runs}
+    unanswered = {run: [call for call in run.calls if call.request_id is None] for run in runs if left}
     strays = []
     for record in left:
         owners = claims.get(id(record), [])
@@ -66,8 +66,10 @@ def _logged(run: Run, by_id: dict[str | None, list[TrailRecord]]) -> list[Call]:
     for exchange in run.log.exchanges if run.log else ():
         assert run.log
         # One request id can stand on several records: RunInstances shares its own with AssumeRole.
-        same = by_id.get(exchange.request_id, [])
-        record = next((one for one in same if one.operation == exchange.operation), same[0] if len(same) == 1 else None)
+        same, record = by_id.get(exchange.request_id), None
+        if same:
+            lone = same[0] if len(same) == 1 else None
+            record = next((one for one in same if one.operation == exchange.operation), lone)
         time = exchange.sent if exchange.sent is not None else exchange.received
         service = exchange.service or (record.service if record else None)
         name = exchange.operation or (record.operation if record else None)
@@ -116,6 +118,5 @@ def _answers(record: TrailRecord, unanswered: list[Call]) -> bool:
     if asked and call.asked and not call.asked & asked:
         return False
     unanswered.remove(call)
-    call.trail = record
-    call.forget_derived()
+    call.join(record)
     return True

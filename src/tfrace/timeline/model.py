@@ -27,8 +27,7 @@ class Note(NamedTuple):
     where: Where | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class End:
+class End(NamedTuple):
     """When Terraform was through with an operation: at the earliest, at best guess, and at the latest."""
 
     after: float | None = None
@@ -257,6 +256,15 @@ class Timeline:
     def calls_between(self, first: float, last: float) -> list[Call]:
         low = bisect_left(self.calls, first, key=lambda call: call.time or 0)
         return self.calls[low : bisect_right(self.calls, last, key=lambda call: call.time or 0)]
+
+    def dissolve(self) -> None:
+        """Cut the cycles of a timeline that is done with. Its memory is then free at once, with no search for them."""
+        for call in self.calls:
+            call.run = call.operation = None
+        for operation in self.operations:
+            operation.bracket, operation.failure, operation.rivals = None, None, []
+        for run in self.runs:
+            run.operations, run.unnamed, run.failures = [], [], []
 
     def learn_from_refusals(self, cause: Operation, refusals: list[Call], cleared: Call | None) -> None:
         """A resource is busy while a consumer refuses it, whatever its own describe says."""

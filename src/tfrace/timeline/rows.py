@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
+from operator import attrgetter
 
 import orjson
 
-from tfrace.tables import Row, micros
+from tfrace.facts import Exchange
+from tfrace.tables import Columns, Row, micros
 from tfrace.timeline.brackets import place_of
 from tfrace.timeline.call import Call
 from tfrace.timeline.merging import by_terraform
 from tfrace.timeline.model import Bracket, Failure, Note, Operation, Run, Timeline
 from tfrace.timeline.pace import Pace, paces
+
+_UNLOGGED = Exchange(None, None, 0)
 
 
 def runs(timeline: Timeline) -> Iterator[Row]:
@@ -92,83 +96,58 @@ def _pace(pace: Pace) -> Row:
     }
 
 
-def calls(timeline: Timeline, telling: Container[Call]) -> Iterator[Row]:
-    """`telling` has the refused calls that a finding rests on."""
-    for call in timeline.calls:
-        exchange, trail = call.exchange, call.trail
-        row: Row = {
-            "call_key": call.key,
-            "run": call.run and call.run.number,
-            "time": micros(call.time),
-            "service": call.service,
-            "operation": call.name,
-            "error_code": call.error_code,
-            "error_message": call.error_message,
-            "request_id": call.request_id,
-            "address": call.address,
-            "operation_key": call.operation.key if call.operation and call.address else None,
-            "address_basis": call.basis,
-            "write": call.write,
-            "harmless": call.refused and call not in telling and call.run is not None,
-            "caller": "provider" if call.run or (trail and by_terraform(trail)) else "other",
-            "source": "both" if exchange and trail else "log" if exchange else "cloudtrail",
-            "account": call.account,
-            "region": call.region,
-            "file": call.where.file,
-            "line": call.where.line,
-        }
-        if exchange:
-            row |= {
-                "status": exchange.status,
-                "replied": micros(exchange.received),
-                "attempt": exchange.attempt,
-                "caller": "backend" if exchange.backend else "provider",
-                "access_key": exchange.access_key,
-                "resource_type": exchange.resource_type,
-                "rpc": exchange.rpc,
-                "rpc_id": exchange.rpc_id,
-                "url": exchange.url,
-                "request_body": exchange.request_body,
-                "reply_body": exchange.reply_body,
-                "cut": exchange.request_cut or exchange.reply_cut,
-                "reply_line": exchange.reply_line,
-            }
-        if trail:
-            row |= {
-                "identity": trail.identity,
-                "access_key": trail.access_key or row.get("access_key"),
-                "user_agent": trail.user_agent,
-                "record": trail.text,
-                "trail_file": trail.file,
-                "trail_line": trail.line,
-            }
-        yield row
+def calls(timeline: Timeline, telling: Container[Call]) -> Columns:
+    """By column, since calls are many. `telling` has the refused calls that a finding rests on."""
+    every = timeline.calls
+    exchanges, records = [call.exchange or _UNLOGGED for call in every], [call.trail for call in every]
+    return {
+        **_attributes(every, "service", "error_code", "error_message", "request_id", "address", "write", "status"),
+        **_attributes(every, "account", "region", call_key="key", operation="name", address_basis="basis"),
+        **_attributes(every, file="where.file", line="where.line"),
+        **_attributes(exchanges, "attempt", "resource_type", "rpc", "rpc_id", "url", "request_body", "reply_body"),
+        **_attributes(exchanges, "reply_line"),
+        "run": [call.run and call.run.number for call in every],
+        "time": [micros(call.time) for call in every],
+        "replied": [micros(one.received) for one in exchanges],
+        "operation_key": [call.operation.key if call.operation and call.address else None for call in every],
+        "harmless": [call.refused and call not in telling and call.run is not None for call in every],
+        "caller": list(map(_caller, every)),
+        "source": ["cloudtrail" if not call.exchange else "both" if call.trail else "log" for call in every],
+        "cut": [call.exchange and (call.exchange.request_cut or call.exchange.reply_cut) for call in every],
+        "access_key": [(one and one.access_key) or own.access_key for one, own in zip(records, exchanges, strict=True)],
+        "identity": [one and one.identity for one in records],
+        "user_agent": [one and one.user_agent for one in records],
+        "record": [one and one.text for one in records],
+        "trail_file": [one and one.file for one in records],
+        "trail_line": [one and one.line for one in records],
+    }
 
 
-def observations(timeline: Timeline) -> Iterator[Row]:
-    for seen in timeline.observations:
-        item = seen.sighting.item if seen.sighting else None
-        run = (seen.call and seen.call.run) or (seen.operation and seen.operation.run)
-        yield {
-            "time": micros(seen.time),
-            "resource_type": seen.rule.type,
-            "resource_id": seen.id,
-            "state": seen.state,
-            "detail": seen.detail,
-            "source": seen.source,
-            "address": seen.address,
-            "operation_key": seen.operation and seen.operation.key,
-            "final": seen.final,
-            "step_s": seen.step,
-            "time_basis": seen.time_basis,
-            "run": run and run.number,
-            "call_key": seen.call and seen.call.key,
-            "body": None if item is None else orjson.dumps(item, default=str).decode(),
-            "account": seen.account,
-            "region": seen.region,
-            "file": seen.where.file,
-            "line": seen.where.line,
-        }
+def _attributes(objects: Sequence[object], *same: str, **renamed: str) -> Columns:
+    paths = {name: name for name in same} | renamed
+    return {column: list(map(attrgetter(path), objects)) for column, path in paths.items()}
+
+
+def _caller(call: Call) -> str:
+    if call.exchange:
+        return "backend" if call.exchange.backend else "provider"
+    return "provider" if call.run or (call.trail and by_terraform(call.trail)) else "other"
+
+
+def observations(timeline: Timeline) -> Columns:
+    every = timeline.observations
+    runs = [(seen.call and seen.call.run) or (seen.operation and seen.operation.run) for seen in every]
+    items = [seen.sighting.item if seen.sighting else None for seen in every]
+    return {
+        **_attributes(every, "state", "detail", "source", "address", "final", "time_basis", "account", "region"),
+        **_attributes(every, resource_type="rule.type", resource_id="id", step_s="step"),
+        **_attributes(every, file="where.file", line="where.line"),
+        "time": [micros(seen.time) for seen in every],
+        "operation_key": [seen.operation and seen.operation.key for seen in every],
+        "run": [run and run.number for run in runs],
+        "call_key": [seen.call and seen.call.key for seen in every],
+        "body": [None if item is None else orjson.dumps(item, default=str).decode() for item in items],
+    }
 
 
 def dependencies(timeline: Timeline) -> Iterator[Row]:

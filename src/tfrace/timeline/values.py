@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
+
+from tfrace.aws.wire.text_body import unescaped
 
 # Every JSON string, with the colon that makes it a key: "RoleName": "deploy"
 _JSON_STRING = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"\s*+(:?)')
@@ -32,6 +35,7 @@ def of_body(body: str | None) -> set[str]:
     return _kept(found)
 
 
+@lru_cache(maxsize=1024)
 def of_url(url: str | None) -> set[str]:
     parts = _URL.match(url or "")
     assert parts
@@ -75,7 +79,7 @@ def mentions(text: str, names: Iterable[str]) -> bool:
 
 def _form_values(text: str) -> list[str]:
     pairs = (pair.partition("=") for pair in text.strip().split("&"))
-    return [unquote_plus(value) for key, _, value in pairs if key not in ("Action", "Version")]
+    return [unescaped(value) for key, _, value in pairs if key not in ("Action", "Version")]
 
 
 def _leaves(value: Any) -> Iterator[str]:

@@ -76,6 +76,8 @@ def conform(api: Model, shape: str, value: Any, depth: int = 0) -> Any:
         return None
     spec = api.shapes[shape]
     kind = spec["type"]
+    if kind == "string" and isinstance(value, str):
+        return value
     if kind == "structure":
         return value if spec.get("document") else _structure(api, shape, value, depth + 1)
     if kind == "list":
@@ -88,7 +90,7 @@ def conform(api: Model, shape: str, value: Any, depth: int = 0) -> Any:
     if isinstance(value, dict):
         # CloudTrail's EC2 records: {"tag": 1, "content": "nat-0a1b"} and {"instanceId": "i-0a1b"} in a list of ids
         value = value.get("content", next(iter(value.values())) if len(value) == 1 else None)
-    return None if value is None or isinstance(value, dict | list) else scalar(kind, value)
+    return None if value is None or isinstance(value, (dict, list)) else scalar(kind, value)
 
 
 def scalar(kind: str, value: str | float | bool) -> Any:

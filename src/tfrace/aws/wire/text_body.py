@@ -69,16 +69,20 @@ def parse_form(text: str, *, cut: bool, ends_line: bool) -> dict[str, Any]:
     # The provider's stars can swallow the equals sign, and with it a whole pair.
     lost.update(_member(key) for key, equals, _ in pairs if not equals and "*" in key and not key.startswith("Acti"))
     tree: dict[str, Any] = CutDict() if lost else {}
-    pairs = [pair for pair in pairs if _member(pair[0]) not in lost]
-    for key, _, value in pairs:
-        *parents, leaf = unquote_plus(key).split(".", MAX_DEPTH)
+    for key, _, value in [pair for pair in pairs if _member(pair[0]) not in lost] if lost else pairs:
+        *parents, leaf = unescaped(key).split(".", MAX_DEPTH)
         branch = tree
         for parent in parents:
             if not isinstance(branch.get(parent), dict):
                 branch[parent] = {}
             branch = branch[parent]
-        branch[leaf] = unquote_plus(value)
+        branch[leaf] = unescaped(value)
     return tree
+
+
+def unescaped(text: str) -> str:
+    """A key or a value of a form. Few have escapes, and looking for them is quicker than undoing none."""
+    return unquote_plus(text) if "%" in text or "+" in text else text
 
 
 def is_form(text: str) -> bool:

@@ -45,7 +45,8 @@ class Bytes:
 
     def without(self, rows: Ints, places: Ints, *words: bytes) -> Ints:
         """Those of the rows at whose places none of the words stands."""
-        return rows[self.which(places[rows], words) == 0]
+        kept: Ints = rows[self.which(places[rows], words) == 0]
+        return kept
 
     def window(self, places: Ints, width: int) -> Any:
         return sliding_window_view(self.each, width)[places]
