@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from tfrace.errors import TfraceError
 
 if TYPE_CHECKING:
-    from tfrace.dataset import Dataset, convert, open_dataset
+    from tfrace.dataset.conversion import convert
+    from tfrace.dataset.reading import Dataset, open_dataset
     from tfrace.examples import example
     from tfrace.incident import Incident, load
 
@@ -22,9 +23,9 @@ _HOMES = {
     "Incident": "incident",
     "load": "incident",
     "example": "examples",
-    "convert": "dataset",
-    "open_dataset": "dataset",
-    "Dataset": "dataset",
+    "convert": "dataset.conversion",
+    "open_dataset": "dataset.reading",
+    "Dataset": "dataset.reading",
 }
 
 

@@ -80,10 +80,7 @@ class Reference(NamedTuple):
 
 @dataclass(slots=True)
 class Exchange:
-    """One HTTP attempt to AWS in a log. The request or the reply may be missing.
-
-    Nothing changes one, but freezing it would make each take five times as long to make.
-    """
+    """One HTTP attempt to AWS in a log. The request or the reply may be missing. Only its reader changes it."""
 
     service: str | None
     """botocore's name for it, such as `rds` or `elbv2`."""

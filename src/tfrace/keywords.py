@@ -12,13 +12,13 @@ class Keywords:
     """Words of three or more ASCII characters in lower case, which are found in any case."""
 
     def __init__(self, *words: str) -> None:
-        self._words = sorted(set(words))
+        self._words = tuple(sorted(set(words)))
         if native.ENABLED:
             self._prepared = native.kernels.literals(tuple(word.encode() for word in self._words), True)
 
     def found_in(self, text: str) -> set[str]:
         if native.ENABLED and text.isascii():
-            return set(map(self._words.__getitem__, native.kernels.present_literals(self._prepared, text)))
+            return native.kernels.present_literals(self._prepared, text, self._words)
         return set(filter(text.lower().__contains__, self._words))
 
     def may_be_in(

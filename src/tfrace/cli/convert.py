@@ -1,5 +1,6 @@
 """`tfrace convert`."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -26,13 +27,16 @@ def convert(
     use_mtime: UseMtime = False,
 ) -> None:
     """Analyse many incidents into Parquet tables. Run it again to add what is new or changed."""
-    from tfrace import dataset
-    from tfrace.arrays import do_without_pandas
+    from tfrace.dataset.process import dedicate
+    from tfrace.dataset.workers import pool_for, seems_large
 
-    do_without_pandas()
-    summary = dataset.convert(
-        paths, output, workers=workers, scheduler=scheduler, timezone=timezone, rules=rules or (), use_mtime=use_mtime
-    )
+    with closing(pool_for(workers, scheduler)) as pool:
+        if seems_large(paths):  # the workers then do their imports while this process does its own
+            pool.start()
+        dedicate()
+        from tfrace.dataset.conversion import convert_on
+
+        summary = convert_on(pool, paths, output, timezone=timezone, rules=rules or (), use_mtime=use_mtime)
     typer.echo(summary)
     if summary.failed:
         raise typer.Exit(1)

@@ -30,7 +30,7 @@ def stats(
     """Say which resource types race and how long they take to settle, by provider version."""
     import orjson
 
-    from tfrace.dataset import open_dataset
+    from tfrace.dataset.reading import open_dataset
     from tfrace.show import fleet
     from tfrace.show.chart import format_of
     from tfrace.show.frames import JSON_FORMAT

@@ -27,7 +27,7 @@ from tfrace.dataset.store import OWN, Store
 from tfrace.dataset.survey import File, is_current, look_from, place_of, survey
 from tfrace.dataset.task import Context, Result
 from tfrace.dataset.trail import convert_trail, version_of
-from tfrace.dataset.workers import DaskPool, LocalPool, Lost, Pool
+from tfrace.dataset.workers import Lost, Pool, pool_for
 from tfrace.errors import TfraceError
 from tfrace.facts import Problem
 from tfrace.read.dates import read_name
@@ -75,16 +75,29 @@ def convert(
         TfraceError: Nothing given is usable, or the dataset cannot be written. Beside usable files, a bad one is a row
             in `problems`, and is listed in the summary's `failed`.
     """
+    with closing(pool_for(workers, scheduler)) as pool:
+        return convert_on(pool, paths, dataset, timezone=timezone, rules=rules, use_mtime=use_mtime, progress=progress)
+
+
+def convert_on(
+    pool: Pool,
+    paths: Place | Iterable[Place],
+    dataset: Place,
+    *,
+    timezone: str | None,
+    rules: Place | Iterable[Place],
+    use_mtime: bool,
+    progress: bool | None = None,
+) -> Summary:
+    """`convert`, with workers that may have been started already."""
     if not (places := _places(paths)):
         raise TfraceError("no files or folders were given")
-    if workers is not None and workers < 1:
-        raise TfraceError(f"workers must be 1 or more, not {workers}")
     store, zone = Store.at(dataset), parse_zone(timezone) if timezone else None
     context = task.context(store, zone, [Path(file) for file in _places(rules)], use_mtime)
     sources, unlisted = list_input(places, store.root)
     if not sources:
         raise _nothing_usable(unlisted)
-    with closing(DaskPool(scheduler) if scheduler else LocalPool(workers)) as pool, Progress(progress) as shown:
+    with Progress(progress) as shown:
         try:
             store.claim()
             with locked(store, shown.waiting) as check:

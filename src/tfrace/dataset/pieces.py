@@ -121,7 +121,7 @@ class PieceReader:
 
     def read(self, piece: Piece, secrets: Secrets) -> Iterator[Fact]:
         name, shift = self._source.name, piece.line - 1
-        reader = _TextReader(name, secrets)
+        reader = _TextReader(name, secrets, plain=piece.start > 0)
         for block in whole_lines(as_file(self._chunks(piece)), name, BLOCK_SIZE):
             if isinstance(block, Problem):
                 yield Problem(name, (block.line or 1) + shift, block.cause)

@@ -15,18 +15,20 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 from typing import IO, Any, Protocol, TypeVar
 
-from tfrace.arrays import do_without_pandas
+from tfrace.dataset.process import dedicate
 from tfrace.errors import TfraceError
 
 T = TypeVar("T")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from tfrace.dataset.workers import serve; serve()"
-# Each worker has one core.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_WORTH_STARTING = 8 << 20
+_MOST_FILES_SIZED = 200
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,21 @@ class Pool(Protocol):
         """Each task's index and result, as they finish. Tasks start in order, and an exception in one ends all."""
 
     def close(self) -> None: ...
+
+
+def pool_for(workers: int | None, scheduler: str | None) -> Pool:
+    if workers is not None and workers < 1:
+        raise TfraceError(f"workers must be 1 or more, not {workers}")
+    return DaskPool(scheduler) if scheduler else LocalPool(workers)
+
+
+def seems_large(paths: Iterable[str]) -> bool:
+    """Whether a glance at local files shows work enough to start the workers at once."""
+    with suppress(OSError):
+        files = (file for path in map(Path, paths) for file in (path.rglob("*") if path.is_dir() else [path]))
+        sizes = [file.stat().st_size for file in islice(files, _MOST_FILES_SIZED)]
+        return len(sizes) == _MOST_FILES_SIZED or sum(sizes) > _WORTH_STARTING
+    return False
 
 
 class LocalPool:
@@ -65,11 +82,7 @@ class LocalPool:
         for _ in range(self.size - 1):
             try:
                 child = subprocess.Popen(
-                    command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    env={**os.environ, **_ONE_THREAD},
+                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
                 )
             except OSError:
                 return
@@ -125,7 +138,8 @@ def serve() -> None:
     """A child's whole life."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    do_without_pandas()
+    gc.disable()
+    dedicate()
     import tfrace.dataset.conversion  # noqa: F401
 
     tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -139,6 +153,7 @@ def serve() -> None:
             os._exit(0)
 
     gc.freeze()
+    gc.enable()
     threading.Thread(target=listen, daemon=True).start()
     _send("ready", replies)
     while True:

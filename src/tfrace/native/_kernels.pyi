@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 _Data = bytes | memoryview
 _Ints = NDArray[np.int64]
+_Values = tuple[str | None, ...]
 _Literals = NewType("_Literals", object)
 
 BUILT_FROM: str
@@ -30,8 +31,8 @@ def find_literals(words: _Literals, data: _Data, /) -> bytes:
 def holding_literals(words: _Literals, data: _Data, starts: _Ints, ends: _Ints, /) -> bytearray:
     """One byte for each span: whether it holds any of the words."""
 
-def present_literals(words: _Literals, text: str, /) -> set[int]:
-    """The indexes of the words that occur."""
+def present_literals(words: _Literals, text: str, labels: tuple[str, ...], /) -> set[str]:
+    """The label of each word that occurs."""
 
 def read_heads(
     data: _Data,
@@ -43,5 +44,11 @@ def read_heads(
 ) -> None:
     """Fills in the columns of `Heads` for the lines that have one."""
 
-def read_fields(text: str, keys: tuple[str, ...], /) -> tuple[str | None, ...]:
-    """The first value of each key in ASCII text."""
+def read_fields(text: str, keys: tuple[str, ...], /) -> _Values | None:
+    """The first value of each key. None unless the text is ASCII."""
+
+def read_entry(text: str, body_key: str, keys: tuple[str, ...], /) -> tuple[float, str | None, _Values] | None:
+    """The time in an entry's trailer, its body, and the other values. None unless it has the usual form.
+
+    That is ASCII, with its only `timestamp=` at its end, and with its body, if any, as a block.
+    """

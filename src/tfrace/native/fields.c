@@ -1,54 +1,148 @@
-/* The short ` key=value` fields of an entry, in one pass. `Fields.get` in read/tflog/fields.py is its twin. */
+/* The ` key=value` fields of an entry, in one pass. `Fields` in read/tflog/fields.py is its twin. */
 
 #include "kernels.h"
 
 #define MOST_KEYS 64
+#define TRAILER "timestamp="
+#define BLOCK_LINE "\n  |"
+#define LENGTH(literal) ((Py_ssize_t)sizeof(literal) - 1)
+
+typedef struct {
+    const byte *start, *end;
+} Text;
+
+typedef struct {
+    Py_ssize_t count;
+    Text names[MOST_KEYS];
+    /* From each key's first value to the end of the text that it was found in */
+    Text found[MOST_KEYS];
+    /* For each last letter, the keys that end in it: one bit a key */
+    uint64_t ending_in[128];
+} Keys;
 
 static int is_ascii(PyObject *text) { return PyUnicode_Check(text) && PyUnicode_IS_ASCII(text); }
 
-/* "a quoted value" on one line, or a word. An empty or unfinished one is None. */
-static PyObject *value_at(PyObject *text, Py_ssize_t start) {
-    const byte *data = PyUnicode_1BYTE_DATA(text);
-    Py_ssize_t size = PyUnicode_GET_LENGTH(text), end = start;
-    if (start < size && data[start] == '"') {
-        for (end = ++start; end < size && data[end] != '"' && data[end] != '\n';) end++;
-        if (end == size || data[end] != '"') Py_RETURN_NONE;
-    } else {
-        while (end < size && !Py_UNICODE_ISSPACE(data[end])) end++;
-    }
-    return end > start ? PyUnicode_Substring(text, start, end) : Py_NewRef(Py_None);
+static Text text_of(PyObject *ascii) {
+    return (Text){PyUnicode_1BYTE_DATA(ascii), PyUnicode_1BYTE_DATA(ascii) + PyUnicode_GET_LENGTH(ascii)};
 }
 
-PyObject *read_fields(PyObject *module, PyObject *args) {
-    PyObject *text, *keys;
-    const byte *names[MOST_KEYS];
-    Py_ssize_t lengths[MOST_KEYS], starts[MOST_KEYS] = {0};
-    if (!PyArg_ParseTuple(args, "UO!", &text, &PyTuple_Type, &keys)) return NULL;
-    Py_ssize_t count = PyTuple_GET_SIZE(keys);
-    if (!is_ascii(text)) return PyErr_Format(PyExc_ValueError, "the text must be ASCII");
-    /* For each last letter, the keys that end in it: one bit a key. */
-    uint64_t ending_in[128] = {0};
-    for (Py_ssize_t n = 0; n < count; n++) {
-        PyObject *key = PyTuple_GET_ITEM(keys, n);
-        if (n == MOST_KEYS || !is_ascii(key) || !PyUnicode_GET_LENGTH(key))
-            return PyErr_Format(PyExc_ValueError, "up to %d keys in ASCII can be read", MOST_KEYS);
-        names[n] = PyUnicode_1BYTE_DATA(key);
-        lengths[n] = PyUnicode_GET_LENGTH(key);
-        ending_in[names[n][lengths[n] - 1]] |= (uint64_t)1 << n;
+static const byte *next(int wanted, const byte *at, const byte *end) { return at < end ? memchr(at, wanted, end - at) : NULL; }
+
+static int begins(const byte *at, const byte *end, const char *word) {
+    return (size_t)(end - at) >= strlen(word) && memcmp(at, word, strlen(word)) == 0;
+}
+
+/* Whether a space and the name stand just before the equals sign. */
+static int is_named(Text text, const byte *equals, Text name) {
+    Py_ssize_t length = name.end - name.start;
+    return equals - text.start > length && equals[-length - 1] == ' ' && memcmp(equals - length, name.start, length) == 0;
+}
+
+static int prepare(Keys *keys, PyObject *names) {
+    memset(keys->ending_in, 0, sizeof keys->ending_in);
+    keys->count = PyTuple_GET_SIZE(names);
+    for (Py_ssize_t n = 0; n < keys->count; n++) {
+        PyObject *name = PyTuple_GET_ITEM(names, n);
+        if (n == MOST_KEYS || !is_ascii(name) || !PyUnicode_GET_LENGTH(name)) {
+            PyErr_Format(PyExc_ValueError, "up to %d keys in ASCII can be read", MOST_KEYS);
+            return -1;
+        }
+        keys->names[n] = text_of(name);
+        keys->found[n].start = NULL;
+        keys->ending_in[keys->names[n].end[-1]] |= (uint64_t)1 << n;
     }
-    const byte *data = PyUnicode_1BYTE_DATA(text), *end = data + PyUnicode_GET_LENGTH(text);
-    for (const byte *at = data; at < end && (at = memchr(at, '=', end - at)); at++) {
-        uint64_t likely = at > data ? ending_in[at[-1]] : 0;
+    return 0;
+}
+
+static void look(Keys *keys, Text text) {
+    for (const byte *at = text.start; (at = next('=', at, text.end)); at++) {
+        uint64_t likely = at > text.start ? keys->ending_in[at[-1]] : 0;
         for (int n = 0; likely; n++, likely >>= 1)
-            if (likely & 1 && !starts[n] && at - data > lengths[n] && at[-lengths[n] - 1] == ' ' &&
-                memcmp(at - lengths[n], names[n], lengths[n]) == 0)
-                starts[n] = at + 1 - data;
+            if (likely & 1 && !keys->found[n].start && is_named(text, at, keys->names[n]))
+                keys->found[n] = (Text){at + 1, text.end};
     }
-    PyObject *values = PyTuple_New(count);
-    for (Py_ssize_t n = 0; values && n < count; n++) {
-        PyObject *value = starts[n] ? value_at(text, starts[n]) : Py_NewRef(Py_None);
+}
+
+/* "a quoted value" on one line, or a word. An empty or unfinished one is None. */
+static PyObject *value_of(Text rest) {
+    const byte *start = rest.start, *end = start;
+    if (start < rest.end && *start == '"') {
+        end = next('"', ++start, rest.end);
+        if (!end || next('\n', start, end)) Py_RETURN_NONE;
+    } else {
+        while (end < rest.end && (*end > ' ' || !Py_UNICODE_ISSPACE(*end))) end++;
+    }
+    if (end == start) Py_RETURN_NONE;
+    PyObject *value = PyUnicode_New(end - start, 127);
+    if (value) memcpy(PyUnicode_1BYTE_DATA(value), start, end - start);
+    return value;
+}
+
+static PyObject *values_of(const Keys *keys) {
+    PyObject *values = PyTuple_New(keys->count);
+    for (Py_ssize_t n = 0; values && n < keys->count; n++) {
+        PyObject *value = keys->found[n].start ? value_of(keys->found[n]) : Py_NewRef(Py_None);
         if (value) PyTuple_SET_ITEM(values, n, value);
         else Py_CLEAR(values);
     }
     return values;
+}
+
+PyObject *read_fields(PyObject *module, PyObject *args) {
+    PyObject *text, *names;
+    Keys keys;
+    if (!PyArg_ParseTuple(args, "UO!", &text, &PyTuple_Type, &names) || prepare(&keys, names) < 0) return NULL;
+    if (!is_ascii(text)) Py_RETURN_NONE;
+    look(&keys, text_of(text));
+    return values_of(&keys);
+}
+
+/* Walks the lines of a block, and copies them to `to` if that is given. Returns their size, or -1 for nested ones. */
+static Py_ssize_t unblock(Text *block, byte *to) {
+    const byte *at = block->start;
+    Py_ssize_t size = 0;
+    for (int line = 0; begins(at, block->end, BLOCK_LINE); line++) {
+        at += LENGTH(BLOCK_LINE);
+        at += begins(at, block->end, " ");
+        if (begins(at, block->end, &BLOCK_LINE[1])) return -1;
+        const byte *stop = next('\n', at, block->end);
+        stop = stop ? stop : block->end;
+        if (line && to) to[size] = '\n';
+        size += line > 0;
+        if (to) memcpy(to + size, at, stop - at);
+        size += stop - at;
+        at = stop;
+    }
+    block->end = at;
+    return size;
+}
+
+PyObject *read_entry(PyObject *module, PyObject *args) {
+    PyObject *given, *body_name, *names;
+    Keys keys;
+    if (!PyArg_ParseTuple(args, "UUO!", &given, &body_name, &PyTuple_Type, &names) || prepare(&keys, names) < 0) return NULL;
+    if (!is_ascii(given) || !is_ascii(body_name)) Py_RETURN_NONE;
+    Text text = text_of(given), name = text_of(body_name), block = {NULL, NULL};
+    const byte *trailer = NULL;
+    for (const byte *at = text.start; !trailer && (at = next('=', at, text.end)); at++) {
+        if (at + 1 - text.start >= LENGTH(TRAILER) && STARTS_WITH(at + 1 - LENGTH(TRAILER), TRAILER)) trailer = at + 1;
+        else if (!block.start && is_named(text, at, name)) block.start = at + 1;
+    }
+    double time;
+    if (!trailer || !read_time(trailer, text.end, &time)) Py_RETURN_NONE;
+    text.end = trailer - LENGTH(TRAILER);
+    if (text.end - text.start >= 2 && STARTS_WITH(text.end - 2, ": ")) text.end -= 2;
+    if (!block.start) {
+        look(&keys, text);
+        return Py_BuildValue("dON", time, Py_None, values_of(&keys));
+    }
+    block.end = text.end;
+    Py_ssize_t size = unblock(&block, NULL);
+    if (size < 0 || block.end == block.start) Py_RETURN_NONE;
+    PyObject *body = PyUnicode_New(size, 127);
+    if (!body) return NULL;
+    if (size) unblock(&block, PyUnicode_1BYTE_DATA(body));
+    look(&keys, (Text){text.start, block.start - (name.end - name.start) - 2});
+    look(&keys, (Text){block.end, text.end});
+    return Py_BuildValue("dNN", time, body, values_of(&keys));
 }

@@ -13,8 +13,8 @@ enum { FOUND, TIME, OFFSET, OUTER_LEVEL, LEVEL, LOGGER, INNER, MESSAGE, COLUMNS 
 static const Py_ssize_t WIDTHS[COLUMNS] = {1, 8, 8, 8, 8, 8, 1, 8};
 
 typedef struct {
-    double time, offset;
-    int length, zoned;
+    int64_t seconds;
+    int milliseconds, zone, zoned, length;
 } Stamp;
 
 typedef struct {
@@ -49,12 +49,28 @@ static int read_stamp(const byte *at, Stamp *stamp) {
     int month = pair_at(at + 5), day = pair_at(at + 8), hour = pair_at(at + 11);
     stamp->length = is_old ? (at[19] == '.' ? 27 : 20) : has_sign ? 29 + has_colon : 25;
     if (at[stamp->length - 1] != ' ' || month < 1 || month > 12 || day < 1 || day > 31 || hour > 23) return 0;
-    int64_t seconds = days_until(pair_at(at + 2), month, day) * DAY_S + hour * 3600 + pair_at(at + 14) * 60 + pair_at(at + 17);
-    int zone = has_sign * (at[23] == '-' ? -60 : 60) * (pair_at(at + 24) * 60 + pair_at(at + 26 + has_colon));
+    stamp->seconds = days_until(pair_at(at + 2), month, day) * DAY_S + hour * 3600 + pair_at(at + 14) * 60 + pair_at(at + 17);
     stamp->zoned = is_new;
-    stamp->offset = is_new ? zone : Py_NAN;
-    stamp->time = (double)seconds + (is_new ? (pair_at(at + 20) * 10 + digit_at(at + 22)) / 1000.0 - zone : 0);
-    return is_old || (zone > -DAY_S && zone < DAY_S);
+    stamp->milliseconds = is_new ? pair_at(at + 20) * 10 + digit_at(at + 22) : 0;
+    stamp->zone = is_new && has_sign ? pair_at(at + 24) * 3600 + pair_at(at + 26 + has_colon) * 60 : 0;
+    if (at[23] == '-') stamp->zone = -stamp->zone;
+    return stamp->zone > -DAY_S && stamp->zone < DAY_S;
+}
+
+int read_time(const byte *start, const byte *end, double *seconds) {
+    byte at[32];
+    Stamp stamp;
+    if (end - start > 2 && *start == '"' && end[-1] == '"') start++, end--;
+    if (end - start >= (Py_ssize_t)sizeof at) return 0;
+    memset(at, ' ', sizeof at);
+    memcpy(at, start, end - start);
+    if (!STARTS_WITH(at, "20") || !read_stamp(at, &stamp) || !stamp.zoned || stamp.length - 1 != end - start) return 0;
+    const byte *zone_minutes = at + stamp.length - 3;
+    if (at[23] != 'Z' && !(are_digits(at + 24, 2) && are_digits(zone_minutes, 2) && *zone_minutes < '6')) return 0;
+    int year = pair_at(at + 2), month = pair_at(at + 5);
+    int in_month = month == 12 || days_until(year, month, pair_at(at + 8)) < days_until(year, month + 1, 1);
+    *seconds = (double)((stamp.seconds - stamp.zone) * 1000 + stamp.milliseconds) / 1000;
+    return in_month && at[14] < '6' && at[17] < '6';
 }
 
 /* Moves `at` past the level, if one stands there. */
@@ -122,8 +138,8 @@ static int read_line(const Spans *lines, Py_ssize_t row, PyObject *ask, Logger *
     if (logger) at = Py_MIN(colon + 2, end);
     if (logger && last->relays) inner = read_inner(at, end, last->built_in, &level);
     ((byte *)columns[FOUND].buf)[row] = 1;
-    ((double *)columns[TIME].buf)[row] = stamp.time;
-    ((double *)columns[OFFSET].buf)[row] = stamp.offset;
+    ((double *)columns[TIME].buf)[row] = (double)stamp.seconds + (stamp.milliseconds / 1000.0 - stamp.zone);
+    ((double *)columns[OFFSET].buf)[row] = stamp.zoned ? stamp.zone : Py_NAN;
     ((int64_t *)columns[OUTER_LEVEL].buf)[row] = outer;
     ((int64_t *)columns[LEVEL].buf)[row] = level;
     ((int64_t *)columns[LOGGER].buf)[row] = logger;

@@ -37,6 +37,9 @@ static inline uint64_t eight_bytes(const byte *at) {
 
 #define STARTS_WITH(at, literal) (memcmp((at), (literal), sizeof(literal) - 1) == 0)
 
+/* Whether the whole text is a real time with milliseconds and a zone, perhaps in quotes. */
+int read_time(const byte *start, const byte *end, double *seconds);
+
 PyObject *line_ends(PyObject *, PyObject *);
 PyObject *which(PyObject *, PyObject *);
 PyObject *gather(PyObject *, PyObject *);
@@ -46,3 +49,4 @@ PyObject *holding_literals(PyObject *, PyObject *);
 PyObject *present_literals(PyObject *, PyObject *);
 PyObject *read_heads(PyObject *, PyObject *);
 PyObject *read_fields(PyObject *, PyObject *);
+PyObject *read_entry(PyObject *, PyObject *);

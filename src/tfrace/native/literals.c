@@ -173,19 +173,23 @@ PyObject *holding_literals(PyObject *module, PyObject *args) {
     return result;
 }
 
-static int note_word(void *present, Py_ssize_t at, Py_ssize_t word) {
-    PyObject *number = PyLong_FromSsize_t(word);
-    int failed = !number || PySet_Add(present, number) < 0;
-    Py_XDECREF(number);
-    return failed;
+typedef struct {
+    PyObject *labels, *present;
+} Labelling;
+
+static int note_word(void *state, Py_ssize_t at, Py_ssize_t word) {
+    Labelling *labelling = state;
+    PyObject *label = PyTuple_GetItem(labelling->labels, word);
+    return !label || PySet_Add(labelling->present, label) < 0;
 }
 
 PyObject *present_literals(PyObject *module, PyObject *args) {
     Literals *set;
+    Labelling state;
     const char *text;
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "O&s#", unwrap, &set, &text, &size)) return NULL;
-    PyObject *present = PySet_New(NULL);
-    if (present && scan(set, (const byte *)text, size, note_word, present)) Py_CLEAR(present);
-    return present;
+    if (!PyArg_ParseTuple(args, "O&s#O!", unwrap, &set, &text, &size, &PyTuple_Type, &state.labels)) return NULL;
+    state.present = PySet_New(NULL);
+    if (state.present && scan(set, (const byte *)text, size, note_word, &state)) Py_CLEAR(state.present);
+    return state.present;
 }

@@ -15,6 +15,7 @@ static PyMethodDef functions[] = {
     {"present_literals", present_literals, METH_VARARGS, NULL},
     {"read_heads", read_heads, METH_VARARGS, NULL},
     {"read_fields", read_fields, METH_VARARGS, NULL},
+    {"read_entry", read_entry, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

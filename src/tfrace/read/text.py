@@ -81,12 +81,13 @@ class _Stream:
 
 
 class _TextReader:
-    def __init__(self, file: str, secrets: Secrets) -> None:
+    def __init__(self, file: str, secrets: Secrets, *, plain: bool = False) -> None:
+        """`plain` is for text that continues a log whose entries have no prefix."""
         self._file, self._secrets = file, secrets
         self._prefixes, self._clocks = Prefixes(), Clocks()
         self._streams: dict[StreamKey, _Stream] = {}
         self._held: tuple[int, Stripped, bytearray] | None = None
-        self._plain_entries = 0
+        self._plain_entries = PLAIN_AFTER if plain else 0
         self._has_prefixes = False
         self._problems: dict[str, int] = {}
         self._entries = 0

@@ -24,6 +24,8 @@ _ESCAPED_SPACE = re.compile(r"^(?:\\t)+|\\r$", re.MULTILINE)
 # timestamp="2026-12-25T11:23:23.095+0100"      the provider's own clock, and the last thing in a relayed entry
 _TRAILER = re.compile(r'timestamp="?(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}))"?$', re.MULTILINE)
 
+Values = tuple[str | None, ...]
+
 
 class Fields:
     """Looks up fields in an entry's text, or in its JSON where it has that."""
@@ -47,10 +49,9 @@ class Fields:
         found = _SIMPLE_VALUE.match(self._text, at + len(key) + 2)
         return (found[1] or found[2]) if found else None
 
-    def get_each(self, keys: tuple[str, ...]) -> tuple[str | None, ...]:
-        if native.ENABLED and not self._record and self._text.isascii():
-            return native.kernels.read_fields(self._text, keys)
-        return tuple(map(self.get, keys))
+    def get_each(self, keys: tuple[str, ...]) -> Values:
+        at_once = native.kernels.read_fields(self._text, keys) if native.ENABLED and not self._record else None
+        return at_once or tuple(map(self.get, keys))
 
     def take(self, key: str) -> tuple[str | None, bool]:
         """Free text, and whether its end was seen. It is removed, so that nothing inside it passes for a field."""
@@ -65,9 +66,7 @@ class Fields:
             stop = _BLOCK_END.search(text, start)
             end = stop.start() if stop else len(text)
             value = text[start:end].replace("\n  | ", "\n")
-            value = (value.replace("\n  |", "\n") if "|" in value else value)[1:]
-            if "\\" in value:
-                value = _ESCAPED_SPACE.sub("", value)
+            value = without_escaped_space(value.replace("\n  |", "\n")[1:])
         elif text.startswith('"', start):
             stop = _CLOSING_QUOTE.search(text, start + 1)
             if stop is None:  # what follows may still be fields, if only the quote was lost
@@ -80,6 +79,10 @@ class Fields:
             end, value = (found.end(), found[0]) if found else (start, "")
         self._text = text[:at] + text[end:]
         return value, True
+
+
+def without_escaped_space(block: str) -> str:
+    return _ESCAPED_SPACE.sub("", block) if "\\" in block and ("\\t" in block or "\\r" in block) else block
 
 
 def trailers(text: str) -> list[re.Match[str]]:

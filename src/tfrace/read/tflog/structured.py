@@ -6,18 +6,19 @@ The names are `aws.service` and `aws.operation` until 5.17, then `rpc.service` a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
+from tfrace import native
 from tfrace.read.tflog.entries import Entry
-from tfrace.read.tflog.fields import Fields
+from tfrace.read.tflog.fields import Fields, Values, without_escaped_space
 from tfrace.read.tflog.messages import Message, http_date, number, request_id_in
 
 REQUEST = "HTTP Request Sent"
 REPLY = "HTTP Response Received"
 
+_REQUEST_BODY, _REPLY_BODY = "http.request.body", "http.response.body"
 _OF_A_CALL = (
     *("rpc.method", "aws.operation", "rpc.service", "aws.service", "aws.region", "tf_req_id", "tf_rpc"),
     *("tf_resource_type", "tf_data_source_type", "tf_aws.resource_attribute.id"),
+    *("tf_backend.operation", "tf_backend.req_id"),
 )
 _OF_A_REQUEST = (
     *("http.method", "http.request.method", "http.url", "http.resend_count", "http.request_content_length"),
@@ -26,15 +27,48 @@ _OF_A_REQUEST = (
 )
 _OF_A_REPLY = (
     *("http.status_code", "http.response.status_code", "http.response_content_length", "http.duration"),
-    *(f"http.response.header.{name}" for name in ("date", "x_amzn_requestid", "x_amz_request_id", "x_amzn_request_id")),
+    *(f"http.response.header.{name}" for name in ("date", "x_amzn_errortype", "x_amzn_query_error")),
+    *(f"http.response.header.{name}" for name in ("x_amzn_requestid", "x_amz_request_id", "x_amzn_request_id")),
     *_OF_A_CALL,
 )
 
 
+def read_usual(entry: Entry) -> Message | None:
+    """A whole entry in one step, if the kernel is there and finds it in the usual form."""
+    if not native.ENABLED or entry.record:
+        return None
+    if entry.message.startswith(REQUEST):
+        read, found = _request, native.kernels.read_entry(entry.message, _REQUEST_BODY, _OF_A_REQUEST)
+    elif entry.message.startswith(REPLY):
+        read, found = _reply, native.kernels.read_entry(entry.message, _REPLY_BODY, _OF_A_REPLY)
+    else:
+        return None
+    if found is None:
+        return None
+    time, body, values = found
+    message = read(entry, body and without_escaped_space(body), True, values)
+    message.time, message.step = time, 0.001
+    return message
+
+
 def read_request(entry: Entry, fields: Fields) -> Message:
-    body, whole = fields.take("http.request.body")
-    method, new_method, url, resends, length, signature, sdk_request, target, *call = fields.get_each(_OF_A_REQUEST)
-    message = _message(entry, fields, False, call)
+    body, whole = fields.take(_REQUEST_BODY)
+    return _request(entry, body, whole, fields.get_each(_OF_A_REQUEST))
+
+
+def read_reply(entry: Entry, fields: Fields) -> Message:
+    body, whole = fields.take(_REPLY_BODY)
+    return _reply(entry, body, whole, fields.get_each(_OF_A_REPLY))
+
+
+def identify(entry: Entry, fields: Fields, *, is_reply: bool) -> Message:
+    """A message with the fields that say which call it belongs to."""
+    return _message(entry, is_reply, fields.get_each(_OF_A_CALL))
+
+
+def _request(entry: Entry, body: str | None, whole: bool, values: Values) -> Message:
+    method, new_method, url, resends, length, signature, sdk_request, target = values[:8]
+    message = _message(entry, False, values[8:])
     message.method, message.url, message.length = method or new_method, url, number(length)
     message.sign(signature, sdk_request)
     if message.attempt is None and (resent := number(resends)) is not None:
@@ -45,35 +79,27 @@ def read_request(entry: Entry, fields: Fields) -> Message:
     return message
 
 
-def read_reply(entry: Entry, fields: Fields) -> Message:
-    body, whole = fields.take("http.response.body")
-    status, new_status, length, duration, date, usual_id, s3_id, other_id, *call = fields.get_each(_OF_A_REPLY)
-    message = _message(entry, fields, True, call)
+def _reply(entry: Entry, body: str | None, whole: bool, values: Values) -> Message:
+    status, new_status, length, duration, date, error_type, query_error, usual_id, s3_id, other_id = values[:10]
+    message = _message(entry, True, values[10:])
     message.status, message.length, message.date = number(status or new_status), number(length), http_date(date)
     if (milliseconds := number(duration)) is not None:
         message.duration = milliseconds / 1000
     if message.status is None or message.status >= 300:
-        message.name_error(
-            fields.get("http.response.header.x_amzn_errortype"), fields.get("http.response.header.x_amzn_query_error")
-        )
+        message.name_error(error_type, query_error)
     _set_body(message, body, whole)
     message.request_id = usual_id or s3_id or other_id or request_id_in(message.body or "")
     return message
 
 
-def identify(entry: Entry, fields: Fields, *, is_reply: bool) -> Message:
-    """A message with the fields that say which call it belongs to."""
-    return _message(entry, fields, is_reply, fields.get_each(_OF_A_CALL))
-
-
-def _message(entry: Entry, fields: Fields, is_reply: bool, call: Sequence[str | None]) -> Message:
-    method, old_method, service, old_service, region, thread, rpc, resource_type, data_type, resource_id = call
+def _message(entry: Entry, is_reply: bool, call: Values) -> Message:
+    method, old_method, service, old_service, region, thread, rpc, kind, data_kind, resource_id, state, own_id = call
     in_method, _, operation = (method or old_method or "").rpartition("/")
     service = in_method or service or old_service
     message = Message(is_reply, entry.line, entry.time, entry.step, service, operation or None, region)
-    message.rpc, message.resource_type, message.resource_id = rpc, resource_type or data_type, resource_id
-    message.backend = thread is None and (entry.logger.startswith("backend") or "tf_backend.operation" in fields)
-    message.thread = fields.get("tf_backend.req_id") if message.backend else thread
+    message.rpc, message.resource_type, message.resource_id = rpc, kind or data_kind, resource_id
+    message.backend = thread is None and (state is not None or entry.logger.startswith("backend"))
+    message.thread = own_id if message.backend else thread
     return message
 
 

@@ -62,7 +62,9 @@ class Traffic:
             return
         if growing:
             self._finish(entry.logger)
-        if entry.logger and entry.message.startswith(("[aws-sdk-go", '{"@')):
+        if message := structured.read_usual(entry):
+            self._keep(message)
+        elif entry.logger and entry.message.startswith(("[aws-sdk-go", '{"@')):
             self._growing[entry.logger] = entry, [entry.message]
         else:
             self._read(entry)
@@ -227,40 +229,27 @@ def _exchange(request: Message | None, reply: Message | None, file: str, secrets
     assert first is not None and last is not None
     operation, spelling = first.operation or last.operation, first.service or last.service
     service = service_of(spelling, operation) if spelling else None
-    reply_body, code, said = reply.body if reply else None, last.error_code, last.error_message
-    reply_body = reply_body and secrets.mask_body(reply_body, service, operation, file, last.line)
-    said = said and secrets.mask_text(said, file, last.line)
-    if reply and reply_body and (reply.status >= 300 if reply.status else "Error" in reply_body[:200]):
-        in_body, message = decode_error(reply_body)
-        code, said = code or in_body, message or said
-    answered = reply if reply and (reply.status or reply.request_id or not reply.error_code) else None
-    backend, url, request_body = first.backend, first.url, request.body if request else None
-    return Exchange(
-        service,
-        operation,
-        first.line,
-        sent=request.time if request else None,
-        received=answered.time if answered else None,
-        step=max(first.step, last.step),
-        reply_line=reply.line if reply else None,
-        region=first.region or last.region,
-        method=first.method,
-        url=secrets.mask_text(url, file, first.line) if url and ("?" in url or "@" in url) else url,
-        request_body=request_body and secrets.mask_body(request_body, service, operation, file, first.line),
-        request_cut=bool(request and request.cut),
-        status=last.status,
-        reply_body=reply_body,
-        reply_cut=bool(answered and answered.cut),
-        request_id=last.request_id,
-        error_code=code,
-        error_message=said or None,
-        aws_date=last.date,
-        attempt=first.attempt or last.attempt,
-        access_key=first.access_key,
-        rpc_id=None if backend else first.thread or last.thread,
-        rpc=first.rpc or last.rpc,
-        resource_type=first.resource_type or last.resource_type,
-        resource_id=first.resource_id or last.resource_id,
-        backend=backend,
-        guessed_pair=bool(request and reply) and (first.doubtful or last.doubtful),
-    )
+    exchange = Exchange(service, operation, first.line, step=max(first.step, last.step))
+    exchange.error_code, said = last.error_code, last.error_message
+    exchange.error_message = secrets.mask_text(said, file, last.line) if said else None
+    if reply:
+        body = exchange.reply_body = reply.body and secrets.mask_body(reply.body, service, operation, file, reply.line)
+        exchange.reply_line = reply.line
+        if reply.status or reply.request_id or not reply.error_code:
+            exchange.received, exchange.reply_cut = reply.time, reply.cut
+        if body and (reply.status >= 300 if reply.status else "Error" in body[:200]):
+            code, said = decode_error(body)
+            exchange.error_code, exchange.error_message = exchange.error_code or code, said or exchange.error_message
+    url = first.url
+    exchange.url = secrets.mask_text(url, file, first.line) if url and ("?" in url or "@" in url) else url
+    if request:
+        exchange.request_body = request.body and secrets.mask_body(request.body, service, operation, file, request.line)
+        exchange.sent, exchange.request_cut = request.time, request.cut
+        exchange.guessed_pair = reply is not None and (request.doubtful or reply.doubtful)
+    exchange.method, exchange.access_key, exchange.backend = first.method, first.access_key, first.backend
+    exchange.status, exchange.request_id, exchange.aws_date = last.status, last.request_id, last.date
+    exchange.region, exchange.attempt = first.region or last.region, first.attempt or last.attempt
+    exchange.rpc, exchange.rpc_id = first.rpc or last.rpc, None if first.backend else first.thread or last.thread
+    exchange.resource_type = first.resource_type or last.resource_type
+    exchange.resource_id = first.resource_id or last.resource_id
+    return exchange
