@@ -1,5 +1,6 @@
 """Compiles the optional kernels in src/tfrace/native. Without a C compiler the install goes on, and tfrace is slower."""
 
+import compileall
 import runpy
 import shutil
 import tempfile
@@ -14,6 +15,9 @@ from setuptools.errors import BaseError, CCompilerError
 class KernelsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         folder = Path(self.root, "src", "tfrace", "native")
+        if version == "editable":
+            # pip does this for any other install. Where Python may not write bytecode, each start would compile anew.
+            compileall.compile_dir(folder.parent, quiet=2)
         self._scratch = tempfile.TemporaryDirectory()
         try:
             built = _compile(folder, self._scratch.name)

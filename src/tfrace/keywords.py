@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +22,12 @@ class Keywords:
         if native.ENABLED and text.isascii():
             return native.kernels.present_literals(self._prepared, text, self._words)
         return set(filter(text.lower().__contains__, self._words))
+
+    def ends_in(self, data: bytes | memoryview) -> Iterator[tuple[str, NDArray[np.int64]]]:
+        """Each word that occurs, and the places at which it ends. This one needs the kernel."""
+        starts, words = np.frombuffer(native.kernels.find_literals(self._prepared, data), np.int64).reshape(-1, 2).T
+        for index in np.flatnonzero(np.bincount(words)).tolist():
+            yield self._words[index], starts[words == index] + len(self._words[index])
 
     def may_be_in(
         self, data: bytes | memoryview, starts: NDArray[np.int64], ends: NDArray[np.int64]

@@ -56,6 +56,8 @@ def place_of(path: str) -> tuple[str, str]:
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """With null for a column that the writer's release lacked, and without those that a later one added."""
+    if table.schema.equals(schema):
+        return pa.Table.from_arrays(table.columns, schema=schema)
     present = set(table.column_names)
     columns = [
         _conformed(table[field.name], field.type) if field.name in present else pa.nulls(len(table), field.type)

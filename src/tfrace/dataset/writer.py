@@ -43,7 +43,7 @@ class BatchWriter:
         if not len(table):
             return
         if incident is not None:
-            table = table.append_column("incident", pa.repeat(incident, len(table)))
+            table = table.add_column(0, "incident", pa.repeat(pa.scalar(incident, pa.string()), len(table)))
         self._waiting[name, month].append(layout.conform(table, layout.SCHEMAS[name]))
         self._held[name, month] += table.nbytes
         while self._held.total() > _HELD_BYTES:

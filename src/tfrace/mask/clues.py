@@ -1,14 +1,22 @@
 """Tells cheaply which texts cannot hold a secret, so that only the few others are read field by field.
 
-The same clues are looked for in two ways: by RE2 in a whole column, and by keyword in a single text.
+The same clues are looked for in a whole column, and in a single text.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import compress, repeat
+from string import ascii_uppercase
 
+import numpy as np
+import pyarrow as pa
+
+from tfrace import native
 from tfrace.keywords import Keywords
+from tfrace.mask.columns import matching_rows, text_buffer
 from tfrace.mask.policy import FORMS, KEY_OWNERS, PLACEHOLDER, kind_of
 from tfrace.mask.shapes import PEM_START, SHAPES
 
@@ -38,7 +46,7 @@ _NAME_KEYWORDS = frozenset(
 )
 # The name ends of `policy`, as they are written: with any separator, and perhaps with more words after them.
 _NAMES = (
-    rf"(?:passwords?|passwd|passphrase|passcode|secret|token|(?:{KEY_OWNERS})[_.-]?key|key[_-]?(?:material|pem)"
+    rf"(?:passwords?|passwd|passphrase|passcode|secret|token|(?:{'|'.join(KEY_OWNERS)})[_.-]?key|key[_-]?(?:material|pem)"
     rf"|user[_-]?data){_FORM}|pass|pwd|_pw|credentials(?:[_-]?json)?|plaintext|connection[_-]?string|(?-i:_KEY|_AUTH)"
 )
 # Fields whose values are secret by their place, and headers whose values hold spaces. Each starts with its keyword.
@@ -71,16 +79,29 @@ COLUMN_PATTERN = "|".join(
     )
 )
 """For RE2. A text that it does not match is left as it is by `spans`, botocore's marks aside."""
-KEYWORDS = Keywords(*_NAME_KEYWORDS, *_PLACES, *_BESIDE_A_VALUE, *(word for shape in SHAPES for word in shape.keywords))
-"""Each match of `COLUMN_PATTERN` holds one."""
+
+# The same clues by how they start, and with what must follow that. It admits a little more than RE2 does.
+_NAME_ENDS = rf"[\w.-]{{0,200}}+(?:[\w.-]|{_VALUE_FOLLOWS}|{_LABEL_ENDS})"
+_OWNED = "|".join(f"(?<={owner}key)|(?<={owner}[.-]key)" for owner in KEY_OWNERS)
+_FOLLOWING = {
+    **dict.fromkeys(_NAME_KEYWORDS, _NAME_ENDS),
+    "key": rf"(?:(?=[_-]?(?:material|pem))|(?<=[\w.-]key)(?:(?<=_key)|{_OWNED})){_NAME_ENDS}",
+    **(_PLACES | _BESIDE_A_VALUE),
+    **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
+    **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY
+}
+_STARTS = Keywords(*_FOLLOWING)
 
 # The last line of an entry whose secret is in the entries after it, in logs that put a prefix on every line:
 # `Variables: {`, `<userData>`, `Name: "DB_PASSWORD",`, `<ParameterKey>A</ParameterKey>` or the start of a key
-GOES_ON = re.compile(
+_GOES_ON = re.compile(
     rf"""(?:[{{\[>]|<<-?[A-Z]+|&#x[dD];|(?i:name|key|type)"? *[:=] *"[^"]*",?|{PEM_START})\s*\Z""",
 )
+_LAST_OF_GOES_ON = ("{", "[", ">", ";", '"', ",", "-", *ascii_uppercase)
 
 _WINDOW = 400
+_KEYWORDS = Keywords(*_NAME_KEYWORDS, *_PLACES, *_BESIDE_A_VALUE, *(word for one in SHAPES for word in one.keywords))
+_LONGEST_FOLLOWING = 10_000
 _NAME_REST = re.compile(r"[a-z0-9_-]{0,80}+")
 _NAME_START = re.compile(r"[\w.-]*")
 _AFTER_NAME = re.compile(rf"(?:\.member)?(?:\.\d+)?{_VALUE_FOLLOWS}")
@@ -94,6 +115,32 @@ _LONGEST_REMEMBERED = 1000
 _MOST_REMEMBERED = 30_000
 plain_texts: set[str] = set()
 """Texts that were found to hold no clue. Polls repeat their bodies, and CloudTrail records most of their values."""
+
+
+def rows_with_clues(texts: pa.Array) -> list[int]:
+    """The rows of a column that are worth reading, alone or with the rows that follow."""
+    if not native.ENABLED:
+        return list(matching_rows(texts, COLUMN_PATTERN).to_pylist())
+    data, offsets = text_buffer(texts)
+    found = set()
+    for keyword, ends in _STARTS.ends_in(data):
+        rows = np.searchsorted(offsets, ends) - 1
+        # A repeated keyword must not send each search to the end of a huge row.
+        limits = np.minimum(offsets[rows + 1], ends + _LONGEST_FOLLOWING)
+        follows = map(_compiled(_FOLLOWING[keyword]).match, repeat(data), ends.tolist(), limits.tolist())
+        found.update(compress(rows.tolist(), follows))
+    return sorted(found)
+
+
+def goes_on(entry: str) -> bool:
+    """Whether its secret may be in the entries after it."""
+    end = entry[-200:]
+    return end.rstrip().endswith(_LAST_OF_GOES_ON) and _GOES_ON.search(end) is not None
+
+
+@cache
+def _compiled(following: str) -> re.Pattern[bytes]:
+    return re.compile(following.encode(), re.IGNORECASE)
 
 
 def has_clue(text: str, marks: frozenset[str] = frozenset()) -> bool:
@@ -117,7 +164,7 @@ def _lowered(text: str) -> str:
 
 
 def _has_own_clue(text: str) -> bool:
-    keywords = KEYWORDS.found_in(text)
+    keywords = _KEYWORDS.found_in(text)
     if "@" not in text:  # most XML names a URL, and hardly any URL has a user
         keywords.discard("://")
     lowered = _lowered(text) if keywords else ""

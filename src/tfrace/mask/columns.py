@@ -7,14 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
+from operator import is_
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from tfrace.arrays import numbers
-from tfrace.keywords import Keywords
 
 Positions = npt.NDArray[np.int64]
 
@@ -40,14 +38,8 @@ def text_buffer(texts: pa.Array) -> tuple[memoryview, Positions]:
     return memoryview(data).cast("B")[offsets[0] : offsets[-1]], offsets.astype(np.int64) - offsets[0]
 
 
-def matching_rows(texts: pa.Array, pattern: str, keywords: Keywords | None = None) -> pa.Array:
-    """The indexes of the rows in which RE2 finds the pattern. Each of its matches must hold one of the `keywords`."""
-    if keywords:
-        data, offsets = text_buffer(texts)
-        likely = keywords.may_be_in(data, offsets[:-1], offsets[1:])
-        if not likely.all():
-            rows = numbers(np.flatnonzero(likely))
-            return rows.take(matching_rows(texts.take(rows), pattern)) if len(rows) else rows
+def matching_rows(texts: pa.Array, pattern: str) -> pa.Array:
+    """The indexes of the rows in which RE2 finds the pattern."""
     return pc.indices_nonzero(pc.match_substring_regex(texts, pattern))
 
 
@@ -82,10 +74,13 @@ def text_arrays(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
 
 def map_texts(table: pa.Table, change: Callable[[str, pa.Array], pa.Array]) -> pa.Table:
     """The table with `change(column name, array)` in the place of every array of text, however deep."""
-    columns = [
-        pa.chunked_array([_map(field.name, chunk, change) for chunk in column.chunks], field.type)
-        for field, column in zip(table.schema, table.columns, strict=True)
-    ]
+    columns = table.columns
+    for at, field in enumerate(table.schema):
+        kind, column = field.type, columns[at]
+        if column.null_count < len(column) and not pa.types.is_primitive(kind):
+            old = column.chunks
+            new = [_map(field.name, chunk, change) for chunk in old]
+            columns[at] = column if all(map(is_, old, new)) else pa.chunked_array(new, kind)
     return pa.Table.from_arrays(columns, schema=table.schema)
 
 

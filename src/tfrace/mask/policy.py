@@ -41,8 +41,9 @@ SIGNATURE = Kind("signature", "local")
 VARIABLE = Kind("-var value", "local")
 
 KEY_OWNERS = (
-    "api|private|secret|access|licen[sc]e|signing|master|shared|client|account|auth|app|application|subscription"
-    "|encryption|stream|customer|deploy|session|routing|integration|activation|hmac"
+    *("api", "private", "secret", "access", "license", "licence", "signing", "master", "shared", "client", "account"),
+    *("auth", "app", "application", "subscription", "encryption", "stream", "customer", "deploy", "session"),
+    *("routing", "integration", "activation", "hmac"),
 )
 """Words that make a following "key" a secret, unlike a tag's, a table's or a public one."""
 FORMS = "string|binary|data|value|hash|pem|openssh|pkcs8|base64|b64|material|json|wo|v4"
@@ -61,7 +62,7 @@ _ENDINGS = [
         ("authorization", AUTHORIZATION),
         ("cookie", COOKIE),
         ("userdata", USER_DATA),
-        (f"(?:{KEY_OWNERS})key|secret|(?<!sharedconfig)credentials|connectionstring", SENSITIVE),
+        (f"(?:{'|'.join(KEY_OWNERS)})key|secret|(?<!sharedconfig)credentials|connectionstring", SENSITIVE),
     )
 ]
 # Paging, idempotency and locking: NextToken, clientRequestToken, x-amz-continuation-token, ChangeToken

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
+import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfrace import arrays
 from tfrace.mask import policy
-from tfrace.mask.clues import COLUMN_PATTERN, GOES_ON, KEYWORDS, has_clue
+from tfrace.mask.clues import goes_on, rows_with_clues
 from tfrace.mask.columns import map_texts, matching_rows, replace_rows
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind
@@ -82,20 +84,19 @@ class Secrets:
         return self._mask(body, file, line, _marks(service, operation))
 
     def mask_column(self, texts: pa.Array, file: str, lines: pa.Array) -> pa.Array:
-        """The same for consecutive log entries, of which Python reads only those that RE2 finds a clue in."""
+        """The same for consecutive log entries, of which Python reads only those with a clue."""
         if isinstance(texts, pa.ChunkedArray):
             texts = texts.combine_chunks()
-        rows = matching_rows(texts, COLUMN_PATTERN, KEYWORDS)
-        if not len(rows):
+        if not (indexes := rows_with_clues(texts)):
             return texts
+        rows = arrays.numbers(np.array(indexes))
         chosen, numbers = texts.take(rows), lines.take(rows).to_pylist()
         routine = self._mask_routine(chosen, file, numbers)
-        indexes = rows.to_pylist()
         masked = dict(zip(indexes, routine.to_pylist(), strict=True))
         done = 0
-        for index in matching_rows(pc.replace_substring(routine, PLACEHOLDER, "*"), COLUMN_PATTERN).to_pylist():
+        for index in rows_with_clues(pc.replace_substring(routine, PLACEHOLDER, "*")):
             row = indexes[index]
-            if GOES_ON.search(masked[row][-200:]) and (row >= done or row + _MOST_JOINED_ENTRIES // 2 >= done):
+            if goes_on(masked[row]) and (row >= done or row + _MOST_JOINED_ENTRIES // 2 >= done):
                 following = texts.slice(row, _MOST_JOINED_ENTRIES).to_pylist()
                 entries = {at: masked.get(at, text) for at, text in enumerate(following, row) if text is not None}
                 masked.update(zip(entries, self._mask_joined(entries.values(), file, numbers[index]), strict=True))
@@ -175,7 +176,7 @@ class Secrets:
         return self._ready().scrub_array(texts, sparing=_COMMANDS if name == "command" else ())
 
     def _mask(self, text: str, file: str, line: int, marks: frozenset[str]) -> str:
-        if not has_clue(text, marks) or not (spans := find_spans(text, marks)):
+        if not (spans := find_spans(text, marks)):
             return text
         start = end = 0
         for span in spans:

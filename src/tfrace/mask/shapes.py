@@ -36,16 +36,19 @@ class Shape:
     """A short pattern for both RE2 and Python that every match holds, even where it is escaped."""
     pattern: str
     """Its one group is the secret."""
+    following: str = ""
+    """What follows a keyword in every match. It is worth giving only where the keyword alone is common."""
 
 
 def _token(keywords: tuple[str, ...], start: str, rest: str, kind: Kind = policy.TOKEN) -> Shape:
     return Shape(kind, keywords, start, rf"(?<![A-Za-z0-9])({start}{rest})")
 
 
+_USER = r'[^\s/"@]*+(?:@|$)'
 _BASE64 = r"[\w%+/=*]{40,}"
 SHAPES = (
     # Signature=5d672d79… in an Authorization header, X-Amz-Signature=… in a signed URL, and Azure's sig=…
-    Shape(policy.SIGNATURE, ("ignature=", "ignature%", "sig=", "sig%"), r"(?:ignature|sig)(?:=|%3D)[\w%+/]", r"(?:[Ss]ignature|\bsig)=([\w%+/=~-]{16,})"),
+    Shape(policy.SIGNATURE, ("ignature=", "ignature%", "sig=", "sig%"), r"(?:ignature|sig)(?:=|%3D)[\w%+/]", r"[Ss]ig(?:nature|(?<=\bsig))=([\w%+/=~-]{16,})", r"[\w%+/]"),
     # STS tokens start with a fixed header in base64: IQoJb3JpZ2luX2Vj…, FwoGZXIvYXdzE…
     Shape(policy.SESSION_TOKEN, ("b3jpz2lu",), "Jb3JpZ2lu", rf"(\w{{0,3}}Jb3JpZ2lu{_BASE64})"),
     Shape(policy.SESSION_TOKEN, ("yxdze",), "YXdzE", rf"([AF]\wo\w{{1,5}}YXdzE{_BASE64})"),
@@ -62,7 +65,7 @@ SHAPES = (
     Shape(policy.TOKEN, ("bearer ",), "Bearer ", r"\bBearer ([\w.~+/=-]{20,})"),
     # GitHub's ghp_… and github_pat_…, GitLab's glpat-…
     _token(("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), "gh[pousr]_", "[A-Za-z0-9]{30,}"),
-    _token(("github_pat_",), "github_pat_", r"\w{30,}"),
+    _token(("b_pat_",), "github_pat_", r"\w{30,}"),
     _token(("glpat-",), "glpat-", r"[\w-]{20,}"),
     # Slack's xoxb-… and the path of its webhooks
     _token(("xox",), r"xox[abeprs]-\d", r"[\w-]{16,}"),
@@ -76,8 +79,8 @@ SHAPES = (
     _token(("k_live_",), "[sr]k_live_", "[A-Za-z0-9]{16,}", policy.KEY),
     _token(("npm_",), "npm_", "[A-Za-z0-9]{36}"),
     # postgres://app:x@db.example.com, and a token in the place of the user: https://0a1b2c3d4e5f6a7b8c9d@example.com
-    Shape(policy.PASSWORD, ("://",), r'://[^\s/"]+@', r'://[^\s/:@"\\]*+:([^\s/"\\]+)@[\w\[]'),
-    Shape(policy.TOKEN, ("://",), r'://[^\s/"]+@', r"://([\w-]{20,}+)@[\w\[]"),
+    Shape(policy.PASSWORD, ("://",), r'://[^\s/"]+@', r'://[^\s/:@"\\]*+:([^\s/"\\]+)@[\w\[]', _USER),
+    Shape(policy.TOKEN, ("://",), r'://[^\s/"]+@', r"://([\w-]{20,}+)@[\w\[]", _USER),
 )
 _KEYWORDS = Keywords(*(keyword for shape in SHAPES for keyword in shape.keywords))
 
@@ -105,7 +108,7 @@ _VARIABLES = (
 
 def find_shapes(text: str) -> Iterator[Span]:
     found = _KEYWORDS.found_in(text)
-    for shape in SHAPES:
+    for shape in SHAPES if found else ():
         if not found.isdisjoint(shape.keywords):
             for match in re.finditer(shape.pattern, text):
                 if not policy.is_no_secret(match[1]):

@@ -28,19 +28,21 @@ _LINE = re.compile(rf"^{LINE_PREFIX}?+[ \t]*+(?P<content>[^\r\n]*+)", re.MULTILI
 
 def find_spans(text: str, marks: frozenset[str] = frozenset(), layers: int = _MOST_LAYERS) -> list[Span]:
     """Every secret in the text, in order. One may lie inside another."""
+    if not has_clue(text, marks):
+        return []
     named, shaped = _find(text, marks, layers)
     return sorted(named + shaped, key=lambda span: (span.start, -span.end))
 
 
 def _find(text: str, marks: frozenset[str], layers: int) -> tuple[list[Span], list[Span]]:
-    if not has_clue(text, marks):
-        return [], []
     named = list(find_variables(text))
     named += _outside(named, (span for field in find_fields(text) for span in _judged(text, field, marks)))
     shaped = list(find_shapes(text))
     for escaping, sign in _LAYERS:
         if layers and sign.search(text):
             peeled, back = escaping.peel(text)
+            if not has_clue(peeled, marks):
+                continue
             deep_named, deep_shaped = (
                 [span._replace(start=back(span.start), end=back(span.end)) for span in spans]
                 for spans in _find(peeled, marks, layers - 1)

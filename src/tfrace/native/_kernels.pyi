@@ -50,5 +50,5 @@ def read_fields(text: str, keys: tuple[str, ...], /) -> _Values | None:
 def read_entry(text: str, body_key: str, keys: tuple[str, ...], /) -> tuple[float, str | None, _Values] | None:
     """The time in an entry's trailer, its body, and the other values. None unless it has the usual form.
 
-    That is ASCII, with its only `timestamp=` at its end, and with its body, if any, as a block.
+    That is ASCII, with its only `timestamp=` at its end, and with its body, if any, as a block or in quotes.
     """

@@ -63,6 +63,12 @@ static void look(Keys *keys, Text text) {
     }
 }
 
+static PyObject *string_of(const byte *start, const byte *end) {
+    PyObject *string = PyUnicode_New(end - start, 127);
+    if (string && end > start) memcpy(PyUnicode_1BYTE_DATA(string), start, end - start);
+    return string;
+}
+
 /* "a quoted value" on one line, or a word. An empty or unfinished one is None. */
 static PyObject *value_of(Text rest) {
     const byte *start = rest.start, *end = start;
@@ -72,10 +78,7 @@ static PyObject *value_of(Text rest) {
     } else {
         while (end < rest.end && (*end > ' ' || !Py_UNICODE_ISSPACE(*end))) end++;
     }
-    if (end == start) Py_RETURN_NONE;
-    PyObject *value = PyUnicode_New(end - start, 127);
-    if (value) memcpy(PyUnicode_1BYTE_DATA(value), start, end - start);
-    return value;
+    return end == start ? Py_NewRef(Py_None) : string_of(start, end);
 }
 
 static PyObject *values_of(const Keys *keys) {
@@ -117,32 +120,61 @@ static Py_ssize_t unblock(Text *block, byte *to) {
     return size;
 }
 
+/* Whether the text ends after this quote, or goes on with the name of another field. */
+static int closes(const byte *quote, const byte *end) {
+    static const char *const starts[] = {"@", "tf_", "diagnostic_", "http.", "aws.", "rpc.", "net.", "db.", "faas.", "messaging."};
+    const byte *at = quote + 1;
+    while (at < end && Py_UNICODE_ISSPACE(*at)) at++;
+    if (at == end) return 1;
+    if (!begins(quote + 1, end, " ") && !begins(quote + 1, end, "\n  ")) return 0;
+    at = quote + (quote[1] == ' ' ? 2 : 4);
+    for (size_t n = 0; n < sizeof starts / sizeof *starts; n++) {
+        if (!begins(at, end, starts[n])) continue;
+        for (at++; at < end && (Py_ISALNUM(*at) || *at == '_' || *at == '.');) at++;
+        return begins(at, end, "=");
+    }
+    return begins(at, end, "error=");
+}
+
+/* Moves the value's end to where it stops. Gives None for one that is unfinished, escaped or neither quoted nor a block. */
+static PyObject *body_of(Text *value) {
+    if (begins(value->start, value->end, "\"")) {
+        const byte *quote = value->start;
+        while ((quote = next('"', quote + 1, value->end)) && !closes(quote, value->end)) continue;
+        if (!quote || next('\\', value->start, quote)) Py_RETURN_NONE;
+        value->end = quote + 1;
+        return string_of(value->start + 1, quote);
+    }
+    Py_ssize_t size = unblock(value, NULL);
+    if (size < 0 || value->end == value->start) Py_RETURN_NONE;
+    PyObject *body = PyUnicode_New(size, 127);
+    if (body && size) unblock(value, PyUnicode_1BYTE_DATA(body));
+    return body;
+}
+
 PyObject *read_entry(PyObject *module, PyObject *args) {
     PyObject *given, *body_name, *names;
     Keys keys;
     if (!PyArg_ParseTuple(args, "UUO!", &given, &body_name, &PyTuple_Type, &names) || prepare(&keys, names) < 0) return NULL;
     if (!is_ascii(given) || !is_ascii(body_name)) Py_RETURN_NONE;
-    Text text = text_of(given), name = text_of(body_name), block = {NULL, NULL};
+    Text text = text_of(given), name = text_of(body_name), value = {NULL, NULL};
     const byte *trailer = NULL;
     for (const byte *at = text.start; !trailer && (at = next('=', at, text.end)); at++) {
         if (at + 1 - text.start >= LENGTH(TRAILER) && STARTS_WITH(at + 1 - LENGTH(TRAILER), TRAILER)) trailer = at + 1;
-        else if (!block.start && is_named(text, at, name)) block.start = at + 1;
+        else if (!value.start && is_named(text, at, name)) value.start = at + 1;
     }
     double time;
     if (!trailer || !read_time(trailer, text.end, &time)) Py_RETURN_NONE;
     text.end = trailer - LENGTH(TRAILER);
     if (text.end - text.start >= 2 && STARTS_WITH(text.end - 2, ": ")) text.end -= 2;
-    if (!block.start) {
+    if (!value.start) {
         look(&keys, text);
         return Py_BuildValue("dON", time, Py_None, values_of(&keys));
     }
-    block.end = text.end;
-    Py_ssize_t size = unblock(&block, NULL);
-    if (size < 0 || block.end == block.start) Py_RETURN_NONE;
-    PyObject *body = PyUnicode_New(size, 127);
-    if (!body) return NULL;
-    if (size) unblock(&block, PyUnicode_1BYTE_DATA(body));
-    look(&keys, (Text){text.start, block.start - (name.end - name.start) - 2});
-    look(&keys, (Text){block.end, text.end});
+    value.end = text.end;
+    PyObject *body = body_of(&value);
+    if (!body || body == Py_None) return body;
+    look(&keys, (Text){text.start, value.start - (name.end - name.start) - 2});
+    look(&keys, (Text){value.end, text.end});
     return Py_BuildValue("dNN", time, body, values_of(&keys));
 }

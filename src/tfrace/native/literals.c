@@ -10,7 +10,7 @@
 #define NAME "tfrace.literals"
 #define GRAM 4
 #define SHORTEST_WORD 3
-#define LONGEST_STRIDE 13
+#define LONGEST_STRIDE 7
 /* Setting this bit makes a letter lower case. It also confuses some other bytes, which the last comparison parts. */
 #define CASE_BITS 0x2020202020202020u
 
@@ -19,6 +19,7 @@ typedef struct {
     Py_ssize_t shortest, stride;
     uint64_t case_bits, beginning_mask;
     int shift;
+    /* A gram's bits say where a word may start, from `stride - 1` bytes before it to one byte into it. */
     byte *grams, *beginnings;
 } Literals;
 
@@ -76,21 +77,29 @@ static int scan(const Literals *set, const byte *data, Py_ssize_t size, Found fo
     const Py_ssize_t stride = set->stride;
     const uint32_t case_bits = (uint32_t)set->case_bits;
     const int shift = set->shift;
+    Py_ssize_t probe = 0, untried = 0;
 #define HIT(steps) grams[gram_slot(data + probe + (steps) * stride, case_bits, shift)]
-    for (Py_ssize_t probe = 0; probe + GRAM <= size;) {
+    while (probe + GRAM <= size) {
         /* Hits are rare, so eight probes share one branch. */
         const int whole = probe + 7 * stride + GRAM <= size;
         if (whole && !(HIT(0) | HIT(1) | HIT(2) | HIT(3) | HIT(4) | HIT(5) | HIT(6) | HIT(7))) {
             probe += 8 * stride;
             continue;
         }
-        for (int left = whole ? 8 : 1; left; left--, probe += stride)
-            for (Py_ssize_t at = Py_MAX(0, probe - stride + 1); HIT(0) && at <= probe; at++)
+        for (int left = whole ? 8 : 1; left; left--, probe += stride) {
+            Py_ssize_t at = probe - stride + 1;
+            for (int places = HIT(0); places; places >>= 1, at++) {
+                if (!(places & 1) || at < untried) continue;
                 if (words_at(set, data, size, at, found, state)) return 1;
+                untried = at + 1;
+            }
+        }
     }
 #undef HIT
-    /* A word of three bytes at the very end covers no whole gram. */
-    return set->shortest < GRAM && size >= set->shortest && words_at(set, data, size, size - set->shortest, found, state);
+    /* A word at the very end may cover no whole gram. */
+    for (Py_ssize_t at = Py_MAX(untried, probe - stride + 1); at < size; at++)
+        if (words_at(set, data, size, at, found, state)) return 1;
+    return 0;
 }
 
 static void release(PyObject *capsule) {
@@ -103,17 +112,22 @@ static void enter(Literals *set, Py_ssize_t word) {
     const byte *text = text_of(set, word);
     Py_ssize_t length = length_of(set, word);
     set->beginnings[beginning_slot(set, text, length)] = 1;
-    for (Py_ssize_t at = 0; length >= GRAM && at < set->stride; at++)
-        set->grams[gram_slot(text + at, (uint32_t)set->case_bits, set->shift)] = 1;
-    for (int next = 0; length < GRAM && next < 256; next++) {
-        byte gram[GRAM] = {text[0], text[1], text[2], (byte)next};
-        set->grams[gram_slot(gram, (uint32_t)set->case_bits, set->shift)] = 1;
+    /* A short word covers only three bytes of some grams, and then the other byte may be anything. */
+    const Py_ssize_t first = length == SHORTEST_WORD ? -1 : 0;
+    for (Py_ssize_t at = first; at < first + set->stride; at++) {
+        const Py_ssize_t from = Py_MAX(at, 0), covered = Py_MIN(at + GRAM, length) - from;
+        for (int other = 0; other < (covered < GRAM ? 256 : 1); other++) {
+            byte gram[GRAM];
+            memset(gram, other, GRAM);
+            memcpy(gram + from - at, text + from, covered);
+            set->grams[gram_slot(gram, (uint32_t)set->case_bits, set->shift)] |= 1 << (set->stride - 1 - at);
+        }
     }
 }
 
 PyObject *literals(PyObject *module, PyObject *args) {
     PyObject *words;
-    int any_case, bits = 17;
+    int any_case, bits = 18;
     if (!PyArg_ParseTuple(args, "O!p", &PyTuple_Type, &words, &any_case)) return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(words), shortest = GRAM + LONGEST_STRIDE - 1;
     for (Py_ssize_t n = 0; n < count; n++) {
@@ -123,7 +137,7 @@ PyObject *literals(PyObject *module, PyObject *args) {
             return PyErr_Format(PyExc_ValueError, "words must be sorted, distinct and %d bytes long", SHORTEST_WORD);
         shortest = Py_MIN(shortest, PyBytes_GET_SIZE(word));
     }
-    Py_ssize_t stride = Py_MAX(1, shortest - GRAM + 1);
+    Py_ssize_t stride = Py_MAX(2, shortest - GRAM + 1);
     while (bits < 24 && ((Py_ssize_t)1 << bits) / (256 * stride) < count) bits++;
     size_t slots = (size_t)1 << bits;
     Literals *set = PyMem_Calloc(1, sizeof *set + 2 * slots);

@@ -93,10 +93,12 @@ def plain_length(data: bytes) -> int:
     starts = np.append(0, ends[:-1] + 1)
 
     def has(offset: int, character: str) -> NDArray[np.bool_]:
-        found: NDArray[np.bool_] = each[np.minimum(starts + offset, ends)] == ord(character)
+        found: NDArray[np.bool_] = each.take(np.minimum(starts + offset, ends)) == ord(character)
         return found
 
-    dated = has(0, "2") & has(4, "-") & ~has(25, "[") & ~has(29, "[")  # where an entry's level stands
+    dated = has(0, "2") & has(4, "-")
+    rows = np.flatnonzero(~(dated & (has(25, "[") | has(29, "["))))  # where an entry's level stands
+    starts, ends, dated = starts[rows], ends[rows], dated[rows]
     timed = has(2, ":") | (has(3, " ") & has(9, ":")) | (has(0, "t") & has(4, "="))
     rows = np.flatnonzero(dated | timed | has(0, "[") | has(0, ">"))
     for start, end in zip(starts[rows].tolist(), ends[rows].tolist(), strict=True):

@@ -22,9 +22,9 @@ from tfrace.read.tflog.messages import Message, http_date, number, operation_in,
 HEADING = re.compile(
     r"\[aws-sdk-go(?:\] DEBUG: (Request|Response) ([^/\n]+)/(\w+) Details:|-v2\] (Request|Response)$)", re.M
 )
-_REQUEST_LINE = re.compile(r"^([A-Z]{3,7}) (\S+) HTTP/\d\S*$", re.MULTILINE)
+_REQUEST_LINE = re.compile(r"\n([A-Z]{3,7}) (\S+) HTTP/\d\S*$", re.MULTILINE)
 _STATUS_LINE = re.compile(r"HTTP/\d\S{0,2} (\d{3})\b")
-_HEADER = re.compile(r"^([\w-]+): (.*)", re.MULTILINE)
+_HEADER = re.compile(r"\n([\w-]++): (.*)")
 _CLOSING_RULE = "\n" + "-" * 53
 # 1f4\n…\n0      a body with `Transfer-Encoding: chunked`
 _CHUNK_SIZE = re.compile(r"(?:\A|\n)[0-9a-f]{1,6}(?:\n|\Z)")
@@ -46,14 +46,14 @@ def read_dump(entry: Entry, heading: re.Match[str]) -> Message:
     head, gap, body = text.partition("\n\n")
     if not rule and body.strip().strip("-") == "":  # the level filter may cut the closing rule short
         body = ""
-    headers = {name.lower(): value.strip() for name, value in _HEADER.findall(head)}
+    headers = _headers(head)
     message.length = number(headers.get("content-length"))
     if headers.get("transfer-encoding") == "chunked" and _CHUNK_SIZE.match(body):
         body = _CHUNK_SIZE.sub("", body.rstrip("\n"))
     if is_reply:
         _read_reply_head(message, head, headers)
     else:
-        if first := _REQUEST_LINE.search(head):
+        if first := _REQUEST_LINE.search(f"\n{head}"):
             message.method = first[1]
             message.url = f"https://{headers['host']}{first[2]}" if "host" in headers else first[2]
         message.target = headers.get("x-amz-target")
@@ -123,7 +123,7 @@ def salvage(entry: Entry, known: dict[str, Message]) -> Iterator[Message]:
         if not found[2]:
             before = text[max(0, found.start() - 2000) : found.start()].rpartition(_CLOSING_RULE)[2]
             head = before.rpartition("\n\n")[2] + text[found.start() : found.start() + 1000].partition("\n\n")[0]
-            _read_reply_head(reply, head, {name.lower(): value.strip() for name, value in _HEADER.findall(head)})
+            _read_reply_head(reply, head, _headers(head))
             if named := _NAMED.search(before):
                 reply.service, reply.operation = named[1], named[2]
         elif roots := list(_ROOT.finditer(text, max(0, found.start() - 1_000_000), found.start())):
@@ -132,6 +132,10 @@ def salvage(entry: Entry, known: dict[str, Message]) -> Iterator[Message]:
             reply.body, reply.cut, reply.operation = body + closed, not closed, reply.operation or operation_in(body)
         if fresh:
             yield reply
+
+
+def _headers(head: str) -> dict[str, str]:
+    return {name.lower(): value.strip() for name, value in _HEADER.findall(f"\n{head}")}
 
 
 def _read_reply_head(message: Message, head: str, headers: dict[str, str]) -> None:

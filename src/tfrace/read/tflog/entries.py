@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -87,11 +87,21 @@ class Entry:
         return Entry(*head, message, self.record, self.parent, self.traces)
 
 
+class Opening(NamedTuple):
+    """A pattern for the first `width` bytes of a message, and what spares RE2 the messages that cannot match."""
+
+    pattern: str
+    starts: tuple[bytes, ...] = ()
+    """Every match starts with one of these, of up to eight bytes."""
+    keywords: Keywords | None = None
+    width: int = 2000
+
+
 @dataclass(slots=True)
 class Batch:
     """The entries of a stretch of a file, and the lines that belong to none."""
 
-    data: bytes
+    text: Bytes
     heads: Heads
     loggers: Loggers
     starts: Ints
@@ -108,22 +118,24 @@ class Batch:
     oversized: list[int]
 
     def texts(self) -> pa.Array:
-        return cut(self.data, self.starts[self.first], self.ends[self.last]).view(pa.string())
+        return cut(self.text.data, self.starts[self.first], self.ends[self.last]).view(pa.string())
 
-    def opening(self, chosen: Flags, pattern: str, width: int = 2000) -> Flags:
-        """Which of the chosen entries have a first line whose first `width` bytes match."""
-        rows, result = self.first[chosen], np.zeros(len(chosen), np.bool_)
-        starts = self.heads.message[rows]
-        found = matches(cut(self.data, starts, np.minimum(self.ends[rows], starts + width)), pattern)
+    def opening(self, chosen: Flags, wanted: Opening) -> Flags:
+        """Which of the chosen entries have a first line that matches."""
+        rows, result, width = self.first[chosen], np.zeros(len(chosen), np.bool_), wanted.width
+        starts, found = self.heads.message[rows], np.zeros(len(rows), np.bool_)
+        likely = np.flatnonzero(self.text.has(starts, *wanted.starts)) if wanted.starts else slice(None)
+        spans = starts[likely], np.minimum(self.ends[rows[likely]], starts[likely] + width)
+        found[likely] = self.text.match(*spans, wanted.pattern, wanted.keywords)
         if records := self.heads.records:
             at = [place for place, row in enumerate(rows.tolist()) if row in records]
             messages = [records[row]["@message"][:width].encode() for row in rows[at].tolist()]
-            found[at] = matches(binaries(messages), pattern)
+            found[at] = matches(binaries(messages), wanted.pattern)
         result[chosen] = found
         return result
 
     def entries(self, places: Ints) -> Iterator[Entry]:
-        heads, data = self.heads, self.data
+        heads, data = self.heads, self.text.data
         first, last = self.first[places], self.last[places]
         spans = zip(heads.message[first].tolist(), self.ends[last].tolist(), strict=True)
         messages = [data[start:end].decode(errors="replace") for start, end in spans]
@@ -149,9 +161,8 @@ class Batch:
 
     def _joined(self, first: int, last: int) -> bytes:
         rows = slice(first, last + 1)
-        parts = [
-            self.data[a:b] for a, b in zip(self.heads.message[rows].tolist(), self.ends[rows].tolist(), strict=True)
-        ]
+        spans = zip(self.heads.message[rows].tolist(), self.ends[rows].tolist(), strict=True)
+        parts = [self.text.data[start:end] for start, end in spans]
         return b"".join(part if is_slice(part) else part + b"\n" for part in parts).removesuffix(b"\n")
 
 
@@ -231,7 +242,7 @@ class Splitter:
         )
         oversized, first, last = numbers[first[large]].tolist(), first[~large], last[~large]
         return Batch(
-            *(text.data, heads, self._loggers, starts, ends, numbers, parents, first, last),
+            *(text, heads, self._loggers, starts, ends, numbers, parents, first, last),
             traces=_any_between(traces, first, last),
             joined=_any_between(heads.found, first + 1, last),
             outside=[Line(n, text.data[a:b].decode(errors="replace"), t if t == t else None) for n, a, b, t in others],

@@ -15,10 +15,10 @@ from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
 from tfrace.read.tflog import columns, entries
-from tfrace.read.tflog.entries import Batch, Entry, Splitter
+from tfrace.read.tflog.entries import Batch, Entry, Opening, Splitter
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
-from tfrace.read.tflog.run import BANNER, WANTED_FROM_CORE, WANTED_FROM_OTHERS, Run
+from tfrace.read.tflog.run import BANNER, WANTED_AFTER_AN_ADDRESS, WANTED_FROM_CORE, WANTED_FROM_OTHERS, Run
 
 Output = Entries | RunRecord | Problem | Line
 
@@ -26,10 +26,11 @@ Output = Entries | RunRecord | Problem | Line
 _ANY_HEAD = re.compile(rf"{HEAD}|\d\d:\d\d:\d\d terraform-provider-")
 _JSON_LINE = re.compile(r'\{"@.*')
 # A run writes each of these once as it starts. Their order differs between versions.
-_OPENING = rf"\A(?:{BANNER}|OpenTelemetry: OTEL_TRACES_EXPORTER not set|Stdout is (?:not )?a terminal)"
-_PLUGIN_START = r"\Aconfiguring client automatic mTLS"
-_FIRST_WORDS = 64
-"""Bytes that are enough to tell a message that starts with fixed words."""
+_OPENING = Opening(
+    rf"\A(?:{BANNER}|OpenTelemetry: OTEL_TRACES_EXPORTER not set|Stdout is (?:not )?a terminal)",
+    (b"Terrafor", b"OpenT", b"Stdout"),
+)
+_PLUGIN_START = Opening(r"\Aconfiguring client automatic mTLS")
 _PAUSE_S = 300
 """With no banners, as under TF_LOG_PROVIDER alone, a provider that starts after such a silence starts a run."""
 _STRAY_ENTRIES = 2
@@ -96,7 +97,8 @@ class LogReader:
         lines, times, offsets = batch.numbers[first], heads.time[first], heads.offset[first]
         levels, loggers = heads.level[first], heads.logger[first]
         core = loggers == 0
-        wanted = batch.opening(core, WANTED_FROM_CORE) | batch.opening(~core, WANTED_FROM_OTHERS, _FIRST_WORDS)
+        wanted = batch.opening(core, WANTED_FROM_CORE) | batch.opening(~core, WANTED_FROM_OTHERS)
+        wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
         wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
         line_column = arrays.numbers(lines)
         texts = self._secrets.mask_column(batch.texts(), self._file, line_column)
@@ -112,7 +114,7 @@ class LogReader:
             names=["time", "zoned", "level", "logger", "text", "line"],
         )
 
-        openings = batch.opening(core & (levels < ERROR), _OPENING, _FIRST_WORDS)
+        openings = batch.opening(core & (levels < ERROR), _OPENING)
         paused = times - np.append(self._last_time, times[:-1]) > _PAUSE_S
         restarts = batch.opening(paused, _PLUGIN_START)
         self._last_time = times[-1]

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from tfrace.facts import Outcome, Phase, RunRecord
+from tfrace.keywords import Keywords
 from tfrace.mask.secrets import Secrets
 from tfrace.read.tflog import failures, graph, operations, traffic
 from tfrace.read.tflog.addresses import QUOTED, dotted, unquote, vertex
-from tfrace.read.tflog.entries import Batch, Entry
+from tfrace.read.tflog.entries import Batch, Entry, Opening
 from tfrace.read.tflog.heads import DEBUG, ERROR, LEVELS, TRACE, WARN
 
 # Terraform version: 1.9.8
@@ -35,7 +36,8 @@ FILTERED = r"Log levels other than TRACE are currently unreliable"
 CLEAN_UP = r"waiting for all plugin processes"
 # starting plugin: path=.terraform/providers/registry.terraform.io/hashicorp/aws/5.62.0/linux_amd64/terraform-provider-…
 # At INFO a start shows only as `configuring client automatic mTLS`.
-PLUGIN = r"(starting plugin|plugin process exited|configuring client)\b"
+_PLUGIN_EVENTS = ("starting plugin", "plugin process exited", "configuring client")
+PLUGIN = rf"({'|'.join(_PLUGIN_EVENTS)})\b"
 _SHORT = 1000
 _PROVIDER_ERROR = "Response contains error diagnostic"
 _PANICS = ("panic: ", "fatal error: ")
@@ -93,13 +95,28 @@ _CORE_RULES = {
     operations.APPLYING: "operations.on_applying",
     failures.APPLY_ERRORED: "failures.on_apply_errored",
 }
+# With words that each match holds, so that RE2 need not read every line to its end.
+_AFTER_AN_ADDRESS = {
+    failures.EVAL_ERROR: ", err: ",
+    operations.APPLYING: ": applying the planned ",
+    failures.APPLY_ERRORED: ": apply errored",
+}
 _ANY_RULE = re.compile("|".join(f"(?:{rule})(?P<r{n}>)" for n, rule in enumerate(_CORE_RULES)), re.MULTILINE)
 _RULES = {f"r{n}": (re.compile(rule, re.MULTILINE), attrgetter(to)) for n, (rule, to) in enumerate(_CORE_RULES.items())}
 _PLUGIN = re.compile(PLUGIN)
-_OPENINGS = "|".join(map(re.escape, (*traffic.OPENINGS, _PROVIDER_ERROR, *_PANICS))).replace("\\ ", " ")
+_FIXED_OPENINGS = (*traffic.OPENINGS, _PROVIDER_ERROR, *_PANICS)
+_OPENINGS = "|".join(map(re.escape, _FIXED_OPENINGS)).replace("\\ ", " ")
 
-WANTED_FROM_CORE = f"(?m)\\A(?:{'|'.join(_CORE_RULES)}|{_OPENINGS})"
-WANTED_FROM_OTHERS = f"\\A(?:{PLUGIN}|{CLEAN_UP}|{_OPENINGS})"
+_BY_FIRST_WORDS = "|".join(rule for rule in _CORE_RULES if rule not in _AFTER_AN_ADDRESS)
+WANTED_FROM_CORE = Opening(f"(?m)\\A(?:{_BY_FIRST_WORDS}|{_OPENINGS})")
+WANTED_AFTER_AN_ADDRESS = Opening(
+    f"(?m)\\A(?:{'|'.join(_AFTER_AN_ADDRESS)})", keywords=Keywords(*_AFTER_AN_ADDRESS.values())
+)
+WANTED_FROM_OTHERS = Opening(
+    f"\\A(?:{PLUGIN}|{CLEAN_UP}|{_OPENINGS})",
+    tuple(words[:8].encode() for words in (*_PLUGIN_EVENTS, CLEAN_UP, *_FIXED_OPENINGS)),
+    width=64,
+)
 
 
 def _rule_for(message: str) -> tuple[attrgetter[Any], re.Match[str] | None] | None:
