@@ -1,4 +1,4 @@
-"""Compiles the optional kernels in src/tfrace/native. Without a C compiler the install goes on, and tfrace is slower."""
+"""Compiles the optional kernels in src/tfrace/native. Without a C compiler the install goes on without them."""
 
 import compileall
 import runpy

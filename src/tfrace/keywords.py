@@ -24,8 +24,10 @@ class Keywords:
         return set(filter(text.lower().__contains__, self._words))
 
     def ends_in(self, data: bytes | memoryview) -> Iterator[tuple[str, NDArray[np.int64]]]:
-        """Each word that occurs, and the places at which it ends. This one needs the kernel."""
+        """Each word that occurs, and where it ends. At one place only the longest counts. This needs the kernel."""
         starts, words = np.frombuffer(native.kernels.find_literals(self._prepared, data), np.int64).reshape(-1, 2).T
+        longest = np.diff(starts, append=-1) != 0
+        starts, words = starts[longest], words[longest]
         for index in np.flatnonzero(np.bincount(words)).tolist():
             yield self._words[index], starts[words == index] + len(self._words[index])
 

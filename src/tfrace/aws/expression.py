@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-# State.Name, or VpcId || VpcIds: most expressions start so, and a loop reads that ten times faster than the interpreter.
+# State.Name, or VpcId || VpcIds: most expressions start so, and a loop is ten times as fast as the interpreter.
 _PLAIN_PATH = re.compile(r"\s*([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*|@)\s*(?:\|\||\Z)")
 # Nodes whose first child is read from the current value, and whose others are read from that child's result.
 _CHAINS = frozenset(

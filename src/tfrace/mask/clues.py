@@ -90,7 +90,13 @@ _FOLLOWING = {
     **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
     **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY
 }
-_STARTS = Keywords(*_FOLLOWING)
+# How keywords go on in every AWS request, where they are no clue. Naming these spares each a search of its own.
+_ROUTINE_GOINGS_ON = (
+    *("ignature=*", "token, ", "token;", 'authorization="aws4', "authorization: aws4"),
+    *(f'token="*****" {field}' for field in ("@", "aws.", "http.", "net.", "rpc.", "tf_")),
+    *("://www.terraform.io) ", "://registry.terraform.io/"),
+)
+_STARTS = Keywords(*_FOLLOWING, *_ROUTINE_GOINGS_ON)
 
 # The last line of an entry whose secret is in the entries after it, in logs that put a prefix on every line:
 # `Variables: {`, `<userData>`, `Name: "DB_PASSWORD",`, `<ParameterKey>A</ParameterKey>` or the start of a key
@@ -122,8 +128,10 @@ def rows_with_clues(texts: pa.Array) -> list[int]:
     if not native.ENABLED:
         return list(matching_rows(texts, COLUMN_PATTERN).to_pylist())
     data, offsets = text_buffer(texts)
-    found = set()
+    found: set[int] = set()
     for keyword, ends in _STARTS.ends_in(data):
+        if keyword not in _FOLLOWING:
+            continue
         rows = np.searchsorted(offsets, ends) - 1
         # A repeated keyword must not send each search to the end of a huge row.
         limits = np.minimum(offsets[rows + 1], ends + _LONGEST_FOLLOWING)

@@ -7,8 +7,9 @@ Escaped documents inside a value are not looked into: `spans` peels the escapes 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tfrace.mask.policy import AUTHORIZATION, COOKIE, kind_of, split_path, squash
 from tfrace.mask.spellings import BACKSLASHES, ENTITIES, PERCENTS, Escaping
@@ -29,8 +30,9 @@ _ROUTINE_FIELD = (
     r"|http\.(?:method|status_code|duration|re(?:quest|sponse)(?:_content_length|\.header\.(?:amz_sdk_invocation_id"
     r"|x_amz_(?:date|target)|x_amzn_requestid|content_type))))=[^\s\\]*+"
     # These have spaces, and in their usual form nothing that another field could hide in.
-    r'''|http\.user_agent="(?:[\w /.#;()+-]++|://)*+"|http\.request\.header\.(?:amz_sdk_request="attempt=\d++; max=\d++"'''
-    r'''|authorization="AWS4-HMAC-SHA256 Credential=[\w*/-]++, SignedHeaders=[\w;-]++, Signature=\*++"))'''
+    r'|http\.user_agent="(?:[\w /.#;()+-]++|://)*+"|http\.request\.header\.amz_sdk_request="attempt=\d++; max=\d++"'
+    r'|http\.request\.header\.authorization="AWS4-HMAC-SHA256 Credential=[\w*/-]++, SignedHeaders=[\w;-]++, '
+    r'Signature=\*++")'
 )
 _TOKEN = re.compile(
     rf"^{LINE_PREFIX}|\x1b\[[\d;]*+m|\[\w*+\]"  # their colons and brackets mean nothing
@@ -83,8 +85,7 @@ _VALIDATION = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(NamedTuple):
     """A name, and where in the text its value lies."""
 
     name: str
@@ -93,7 +94,7 @@ class Field:
     value: str
     """With its syntax's escapes undone."""
     parents: tuple[str, ...] = ()
-    siblings: dict[str, str] = field(default_factory=dict)
+    siblings: Mapping[str, str] = {}
     """By squashed name. Complete only once all of the text's fields were read."""
 
 

@@ -48,7 +48,13 @@ _USER = r'[^\s/"@]*+(?:@|$)'
 _BASE64 = r"[\w%+/=*]{40,}"
 SHAPES = (
     # Signature=5d672d79… in an Authorization header, X-Amz-Signature=… in a signed URL, and Azure's sig=…
-    Shape(policy.SIGNATURE, ("ignature=", "ignature%", "sig=", "sig%"), r"(?:ignature|sig)(?:=|%3D)[\w%+/]", r"[Ss]ig(?:nature|(?<=\bsig))=([\w%+/=~-]{16,})", r"[\w%+/]"),
+    Shape(
+        policy.SIGNATURE,
+        ("ignature=", "ignature%", "sig=", "sig%"),
+        r"(?:ignature|sig)(?:=|%3D)[\w%+/]",
+        r"[Ss]ig(?:nature|(?<=\bsig))=([\w%+/=~-]{16,})",
+        r"[\w%+/]",
+    ),
     # STS tokens start with a fixed header in base64: IQoJb3JpZ2luX2Vj…, FwoGZXIvYXdzE…
     Shape(policy.SESSION_TOKEN, ("b3jpz2lu",), "Jb3JpZ2lu", rf"(\w{{0,3}}Jb3JpZ2lu{_BASE64})"),
     Shape(policy.SESSION_TOKEN, ("yxdze",), "YXdzE", rf"([AF]\wo\w{{1,5}}YXdzE{_BASE64})"),

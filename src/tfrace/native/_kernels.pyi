@@ -1,6 +1,6 @@
 """Integers come back as the bytes of 64-bit ones, unless a function says otherwise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NewType
 
 import numpy as np
@@ -52,3 +52,6 @@ def read_entry(text: str, body_key: str, keys: tuple[str, ...], /) -> tuple[floa
 
     That is ASCII, with its only `timestamp=` at its end, and with its body, if any, as a block or in quotes.
     """
+
+def decode_xml(text: str, steps: Mapping[str, tuple[str, int, Any]], /) -> dict[str, Any] | None:
+    """The value of the root element, under the key of its step. None for anything but plain, whole XML."""

@@ -50,3 +50,4 @@ PyObject *present_literals(PyObject *, PyObject *);
 PyObject *read_heads(PyObject *, PyObject *);
 PyObject *read_fields(PyObject *, PyObject *);
 PyObject *read_entry(PyObject *, PyObject *);
+PyObject *decode_xml(PyObject *, PyObject *);

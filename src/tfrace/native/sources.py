@@ -1,4 +1,4 @@
-"""The C files, for the build and for telling a stale one. It imports nothing of tfrace, so that the build can run it."""
+"""The C files, for the build and for telling a stale one. The build runs this, so it imports no tfrace."""
 
 from __future__ import annotations
 

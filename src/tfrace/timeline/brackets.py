@@ -44,7 +44,7 @@ def bracket_all(
     changes: dict[Key, list[tuple[float, Operation | None, str | None]]] = defaultdict(list)
     for op, own in windows.items():
         for key, window in own.items():
-            changes[key].append((window.opens, op, place_of(op)[1]))
+            changes[key].append((window.opens, op, op.place[1]))
     for call in calls:
         if call.write and call.accepted and call.time is not None:
             own_subjects = [s for c, s in call.operation.subjects if c is call] if call.operation else None
@@ -55,7 +55,7 @@ def bracket_all(
         same.sort(key=lambda change: change[0])
     judged: set[Observation] = set()
     for op, own in windows.items():
-        place, found = place_of(op), []
+        place, found = op.place, []
         for key, window in own.items():
             window.closes = _next_change(changes[key], window, place)
             inside = _inside(resources.of(key, place), window)
@@ -69,13 +69,6 @@ def bracket_all(
         if seen not in judged:
             _judge(seen, None, rules)
     _name_the_rest(windows, resources)
-
-
-def place_of(op: Operation) -> Place:
-    account = region = None
-    for call in op.calls:
-        account, region = account or call.account, region or call.region
-    return account, region
 
 
 def _windows(op: Operation, resources: Resources, rules: Rules) -> dict[Key, _Window]:
@@ -246,5 +239,5 @@ def _name_the_rest(windows: dict[Operation, dict[Key, _Window]], resources: Reso
     for key, found in owners.items():
         if len(found) == 1:
             (op,) = found.values()
-            for seen in resources.of(key, place_of(op)):
+            for seen in resources.of(key, op.place):
                 seen.address = seen.address or op.address

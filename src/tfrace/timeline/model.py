@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from tfrace.facts import Action, Outcome, Phase, RunRecord, SavedResource
 from tfrace.timeline import addresses
 from tfrace.timeline.call import Call, Where
+from tfrace.timeline.lazy import lazy
 
 if TYPE_CHECKING:
     from tfrace.aws.readiness import Rule, Rules, Sighting, Subject
@@ -59,7 +60,7 @@ class Operation:
     running_for: float | None = None
     """How long it had run at its last progress line."""
     outcome: Outcome = "unknown"
-    end: End = End()
+    end: End = field(default_factory=End)
     failure: Failure | None = None
     calls: list[Call] = field(default_factory=list)
     rivals: list[Operation] = field(default_factory=list)
@@ -71,6 +72,12 @@ class Operation:
     @property
     def label(self) -> str:
         return self.address or f"an {self.type or 'unnamed resource'}" + (f" ({self.aws_id})" if self.aws_id else "")
+
+    @lazy
+    def place(self) -> tuple[str | None, str | None]:
+        """Its account and its region. Not to be asked before its calls are tied."""
+        account = next((call.account for call in self.calls if call.account), None)
+        return account, next((call.region for call in self.calls if call.region), None)
 
     @property
     def config(self) -> str | None:

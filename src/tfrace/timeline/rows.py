@@ -9,7 +9,6 @@ import orjson
 
 from tfrace.facts import Exchange
 from tfrace.tables import Columns, Row, micros
-from tfrace.timeline.brackets import place_of
 from tfrace.timeline.call import Call
 from tfrace.timeline.merging import by_terraform
 from tfrace.timeline.model import Bracket, Failure, Note, Operation, Run, Timeline
@@ -48,7 +47,7 @@ def operations(timeline: Timeline) -> Iterator[Row]:
 
 
 def _operation(op: Operation) -> Row:
-    account, region = place_of(op)
+    account, region = op.place
     measured = op.end.best - op.started if op.end.best is not None and op.started is not None else None
     return {
         "operation_key": op.key,

@@ -13,6 +13,7 @@ from tfrace.aws.wire import xml_body
 from tfrace.aws.wire.shapes import conform, models_with
 from tfrace.aws.wire.text_body import is_form, parse_form, parse_json
 from tfrace.aws.wire.urls import rest_operation, url_parameters
+from tfrace.aws.wire.xml_plan import decode_plain
 from tfrace.facts import Document
 
 _TRUNCATED = "[truncated...]"
@@ -127,8 +128,8 @@ def _decode(api: Model, shape: str, body: str, cut: bool) -> Document | None:
     if payload and api.shapes[spec["members"][payload]["shape"]]["type"] in ("blob", "string"):
         document = CutDict() if cut else {payload: text}
     elif text.startswith("<"):
-        tree = xml_body.parse(text)
-        document = xml_body.decode(api, shape, tree) if tree else None
+        if (document := decode_plain(api, shape, text)) is None and (tree := xml_body.parse(text)):
+            document = xml_body.decode(api, shape, tree)
     elif text.startswith("{"):
         value = parse_json(text)
         if isinstance(value, dict) and "__type" not in value:

@@ -60,6 +60,10 @@ def members(api: Model, shape: str) -> dict[str, Member]:
     return singular | loose | exact
 
 
+def member_named(known: dict[str, Member], name: str) -> Member | None:
+    return known.get(name) or known.get(name.lower())
+
+
 def unstarred(known: dict[str, Member], name: str) -> Member | None:
     """The one member that fits a name whose middle the provider has starred, such as `DBIn************fier`."""
     if "***" not in name:

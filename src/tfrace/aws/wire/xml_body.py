@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from tfrace.aws.cut import CutDict, CutList
 from tfrace.aws.models import Model, Shape
-from tfrace.aws.wire.shapes import MAX_DEPTH, Member, members, scalar, unstarred
+from tfrace.aws.wire.shapes import MAX_DEPTH, Member, member_named, members, scalar, unstarred
 from tfrace.facts import Document
 
 Element = Any
 """An lxml element."""
 
+NO_ANSWERS = frozenset({"Error", "ErrorResponse", "Response", "html"})
+"""The roots of errors, and of a proxy's pages."""
 # Appended to a body that does not parse. The recovering parser puts it inside every element that was left open.
 _END = "tfrace-end"
 # <GetC********************************onse>   (the provider stars long runs that could be a secret key)
 _STARRED_TAG = re.compile(r"</?\w{1,4}\*+\w{0,4}")
 _STAR = "-"
-_MOST_TAGS = 1000
 _ERRORS_AT_THE_END = ("ERR_TAG_NOT_FINISHED", "ERR_DOCUMENT_END")
 
 
@@ -66,19 +67,19 @@ def decode(api: Model, shape: str, tree: Tree) -> Document | None:
     """The structure that a request or a reply holds, out of whatever wrapper its protocol puts round it."""
     spec = api.shapes[shape]
     root = tree.root
-    if _name(root) in ("Error", "ErrorResponse", "Response", "html"):
+    if _name(root) in NO_ANSWERS:
         return None
     if payload := spec.get("payload"):
         value = _value(api, spec["members"][payload]["shape"], root, tree, 0)
         content = {} if value is None else {payload: value}
         return CutDict(content) if tree.unclosed else content
     known = members(api, shape)
-    for child in root[:2]:
-        name = _name(child)
-        if name.endswith(("Result", f"{_STAR}sult")) and name not in known:
-            root = child
-            break
-    return _structure(api, shape, root, tree, 0)
+    result = next((child for child in root if wraps_a_result(_name(child), known)), root)
+    return _structure(api, shape, result, tree, 0)
+
+
+def wraps_a_result(name: str, known: dict[str, Member]) -> bool:
+    return name.endswith(("Result", f"{_STAR}sult")) and name not in known
 
 
 @cache
@@ -104,22 +105,10 @@ def _local(tag: object) -> str:
     return tag.rpartition("}")[2] if isinstance(tag, str) else ""
 
 
-class _Tags(dict[object, tuple[Member | None, bool]]):
-    """What each tag means inside one structure: its member, and whether that is plain text."""
-
-    def __init__(self, api: Model, shape: str) -> None:
-        self._api, self._known = api, members(api, shape)
-
-    def __missing__(self, tag: object) -> tuple[Member | None, bool]:
-        known, name = self._known, _local(tag)
-        member = known.get(name) or known.get(name.lower()) or unstarred(known, name.replace(_STAR, "*"))
-        meaning = member, member is not None and self._api.shapes[member.shape]["type"] == "string"
-        if len(self) < _MOST_TAGS:
-            self[tag] = meaning
-        return meaning
-
-
-_tags = cache(_Tags)
+@lru_cache(maxsize=16384)
+def _member(api: Model, shape: str, tag: object) -> Member | None:
+    known, name = members(api, shape), _local(tag)
+    return member_named(known, name) or unstarred(known, name.replace(_STAR, "*"))
 
 
 def _value(api: Model, shape: str, element: Element, tree: Tree, depth: int) -> Any:
@@ -141,14 +130,11 @@ def _structure(api: Model, shape: str, element: Element, tree: Tree, depth: int)
     cut = element in tree.unclosed
     result: Document = CutDict() if cut else {}
     repeated: dict[Member, list[Element]] = {}
-    tags, all_whole = _tags(api, shape), not tree.unclosed and depth <= MAX_DEPTH
     for child in element:
-        member, is_text = tags[child.tag]
+        member = _member(api, shape, child.tag)
         if member is None:
             continue
-        if is_text and all_whole:
-            result[member.name] = child.text or ""
-        elif member.flattened:
+        if member.flattened:
             repeated.setdefault(member, []).append(child)
         elif (value := _value(api, member.shape, child, tree, depth)) is not None:
             result[member.name] = value
