@@ -81,11 +81,18 @@ COLUMN_PATTERN = "|".join(
 """For RE2. A text that it does not match is left as it is by `spans`, botocore's marks aside."""
 
 # The same clues by how they start, and with what must follow that. It admits a little more than RE2 does.
-_NAME_ENDS = rf"[\w.-]{{0,200}}+(?:[\w.-]|{_VALUE_FOLLOWS}|{_LABEL_ENDS})"
-_OWNED = "|".join(f"(?<={owner}key)|(?<={owner}[.-]key)" for owner in KEY_OWNERS)
+_OWNED = "|".join(f"(?<={owner}key)|(?<={owner}[_.-]key)" for owner in KEY_OWNERS)
+_REST_OF_NAME = {
+    **dict.fromkeys(_NAME_KEYWORDS, _FORM),
+    "pass": f"(?:(?:words?|wd|phrase|code){_FORM})?",
+    "key": rf"(?:(?:[_-]?(?:material|pem)|(?<=[\w.-]key)(?:{_OWNED})){_FORM}|(?-i:(?<=_KEY)))",
+    "credentials": "(?:[_-]?json)?",
+    "connection": "[_-]?string",
+    "_auth": "(?-i:(?<=_AUTH))",
+    **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
+}
 _FOLLOWING = {
-    **dict.fromkeys(_NAME_KEYWORDS, _NAME_ENDS),
-    "key": rf"(?:(?=[_-]?(?:material|pem))|(?<=[\w.-]key)(?:(?<=_key)|{_OWNED})){_NAME_ENDS}",
+    **{keyword: f"{rest}(?:{_VALUE_FOLLOWS}|{_LABEL_ENDS})" for keyword, rest in _REST_OF_NAME.items()},
     **(_PLACES | _BESIDE_A_VALUE),
     **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
     **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY
@@ -107,7 +114,7 @@ _LAST_OF_GOES_ON = ("{", "[", ">", ";", '"', ",", "-", *ascii_uppercase)
 
 _WINDOW = 400
 _KEYWORDS = Keywords(*_NAME_KEYWORDS, *_PLACES, *_BESIDE_A_VALUE, *(word for one in SHAPES for word in one.keywords))
-_LONGEST_FOLLOWING = 10_000
+_LONGEST_FOLLOWING = 2000
 _NAME_REST = re.compile(r"[a-z0-9_-]{0,80}+")
 _NAME_START = re.compile(r"[\w.-]*")
 _AFTER_NAME = re.compile(rf"(?:\.member)?(?:\.\d+)?{_VALUE_FOLLOWS}")

@@ -5,6 +5,7 @@
 #define PADDING 256
 #define LONGEST_LOGGER 88
 #define INTERNAL " (internal) 20"
+#define REMEMBERED 8
 #define DAY_S 86400
 
 enum { NO_LEVEL, LEVEL_TRACE, LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR };
@@ -23,6 +24,12 @@ typedef struct {
     long long code;
     int relays, built_in;
 } Logger;
+
+typedef struct {
+    PyObject *ask;
+    Logger known[REMEMBERED];
+    size_t asked;
+} Loggers;
 
 static int digit_at(const byte *at) { return (byte)(*at - '0'); }
 static int pair_at(const byte *at) { return digit_at(at) * 10 + digit_at(at + 1); }
@@ -97,15 +104,17 @@ static const byte *logger_end(const byte *at, const byte *end) {
     return colon && colon < end ? colon : NULL;
 }
 
-/* Python says what a spelling means. `last` spares it the question while one logger goes on writing. */
-static int identify(PyObject *ask, const byte *spelling, Py_ssize_t length, Logger *last) {
-    if (last->spelling && last->length == length && memcmp(last->spelling, spelling, length) == 0) return 0;
-    PyObject *answer = PyObject_CallFunction(ask, "y#", spelling, length);
-    int understood = answer && PyArg_ParseTuple(answer, "Lpp", &last->code, &last->relays, &last->built_in);
+/* Python says what a spelling means, and is not asked again about the last few. */
+static const Logger *identify(Loggers *loggers, const byte *spelling, Py_ssize_t length) {
+    for (Logger *known = loggers->known; known < loggers->known + REMEMBERED; known++)
+        if (known->spelling && known->length == length && memcmp(known->spelling, spelling, length) == 0) return known;
+    Logger *fresh = &loggers->known[loggers->asked++ % REMEMBERED];
+    PyObject *answer = PyObject_CallFunction(loggers->ask, "y#", spelling, length);
+    int understood = answer && PyArg_ParseTuple(answer, "Lpp", &fresh->code, &fresh->relays, &fresh->built_in);
     Py_XDECREF(answer);
-    last->spelling = spelling;
-    last->length = length;
-    return understood ? 0 : -1;
+    fresh->spelling = spelling;
+    fresh->length = length;
+    return understood ? fresh : NULL;
 }
 
 /* The head that a plugin gave its own line. Returns where the message starts after it, or NULL if there is none. */
@@ -125,7 +134,8 @@ static const byte *read_inner(const byte *at, const byte *end, int built_in, int
     return Py_MIN(at, end);
 }
 
-static int read_line(const Spans *lines, Py_ssize_t row, PyObject *ask, Logger *last, Py_buffer *columns) {
+static int read_line(const Spans *lines, Py_ssize_t row, Loggers *loggers, Py_buffer *columns) {
+    look_ahead(lines, row);
     const byte *at = lines->data + lines->starts[row], *end = lines->data + lines->ends[row];
     Stamp stamp;
     if (end - at < 20 || !STARTS_WITH(at, "20") || !read_stamp(at, &stamp) || (at += stamp.length) > end) return 0;
@@ -133,10 +143,11 @@ static int read_line(const Spans *lines, Py_ssize_t row, PyObject *ask, Logger *
     if (!outer && (stamp.zoned || (at[0] == '[' && at[1] < 'a'))) return 0;
     at = Py_MIN(at, end);
     const byte *colon = logger_end(at, end), *inner = NULL;
-    if (colon && identify(ask, at, colon - at, last) < 0) return -1;
-    int64_t logger = colon ? last->code : 0;
+    const Logger *named = colon ? identify(loggers, at, colon - at) : NULL;
+    if (colon && !named) return -1;
+    int64_t logger = named ? named->code : 0;
     if (logger) at = Py_MIN(colon + 2, end);
-    if (logger && last->relays) inner = read_inner(at, end, last->built_in, &level);
+    if (logger && named->relays) inner = read_inner(at, end, named->built_in, &level);
     ((byte *)columns[FOUND].buf)[row] = 1;
     ((double *)columns[TIME].buf)[row] = (double)stamp.seconds + (stamp.milliseconds / 1000.0 - stamp.zone);
     ((double *)columns[OFFSET].buf)[row] = stamp.zoned ? stamp.zone : Py_NAN;
@@ -149,18 +160,18 @@ static int read_line(const Spans *lines, Py_ssize_t row, PyObject *ask, Logger *
 }
 
 PyObject *read_heads(PyObject *module, PyObject *args) {
-    PyObject *data, *starts, *ends, *ask;
+    PyObject *data, *starts, *ends;
     Py_buffer out[COLUMNS];
     Spans lines;
-    Logger last = {0};
-    if (!PyArg_ParseTuple(args, "OOOO(w*w*w*w*w*w*w*w*)", &data, &starts, &ends, &ask, &out[FOUND], &out[TIME],
+    Loggers loggers = {0};
+    if (!PyArg_ParseTuple(args, "OOOO(w*w*w*w*w*w*w*w*)", &data, &starts, &ends, &loggers.ask, &out[FOUND], &out[TIME],
                           &out[OFFSET], &out[OUTER_LEVEL], &out[LEVEL], &out[LOGGER], &out[INNER], &out[MESSAGE]))
         return NULL;
     int failed = spans_open(&lines, data, starts, ends, PADDING) < 0;
     for (int n = 0; !failed && n < COLUMNS; n++)
         if ((failed = out[n].len != WIDTHS[n] * lines.count))
             PyErr_SetString(PyExc_ValueError, "each column must have one value for each line");
-    for (Py_ssize_t row = 0; !failed && row < lines.count; row++) failed = read_line(&lines, row, ask, &last, out) < 0;
+    for (Py_ssize_t row = 0; !failed && row < lines.count; row++) failed = read_line(&lines, row, &loggers, out) < 0;
     spans_close(&lines);
     for (int n = 0; n < COLUMNS; n++) PyBuffer_Release(&out[n]);
     return failed ? NULL : Py_NewRef(Py_None);

@@ -19,6 +19,13 @@ typedef struct {
 int spans_open(Spans *spans, PyObject *data, PyObject *starts, PyObject *ends, Py_ssize_t padding);
 void spans_close(Spans *spans);
 
+/* Spans lie too far apart for the processor to fetch the next ones by itself. */
+static inline void look_ahead(const Spans *spans, Py_ssize_t row) {
+#ifdef __GNUC__
+    if (row + 16 < spans->count) __builtin_prefetch(spans->data + spans->starts[row + 16]);
+#endif
+}
+
 /* A list of integers that grows. `numbers_finish` frees it, and raises MemoryError if it ever failed to. */
 typedef struct {
     int64_t *values;

@@ -180,6 +180,7 @@ PyObject *holding_literals(PyObject *module, PyObject *args) {
     if (spans_open(&spans, data, starts, ends, 0) < 0) return NULL;
     PyObject *result = PyByteArray_FromStringAndSize(NULL, spans.count);
     for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        look_ahead(&spans, row);
         Py_ssize_t size = (Py_ssize_t)(spans.ends[row] - spans.starts[row]);
         PyByteArray_AS_STRING(result)[row] = size && scan(set, spans.data + spans.starts[row], size, stop, NULL);
     }

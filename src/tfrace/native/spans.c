@@ -82,6 +82,7 @@ PyObject *which(PyObject *module, PyObject *args) {
     PyObject *result = PyByteArray_FromStringAndSize(NULL, spans.count);
     byte *numbers = result ? (byte *)PyByteArray_AS_STRING(result) : NULL;
     for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        look_ahead(&spans, row);
         uint64_t seen = eight_bytes(spans.data + spans.starts[row]);
         byte number = 0;
         for (Py_ssize_t n = 0; n < count; n++) number = (seen & masks[n]) == wanted[n] ? (byte)(n + 1) : number;

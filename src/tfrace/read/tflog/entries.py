@@ -53,7 +53,10 @@ _PARTING_WORDS = Keywords("plugin exited", "plugin process")
 _TRACES = (
     r"http\.(?:status_code|method)=|equest[-_]?[iI][dD](?:[>=]|: )|: applying the planned |^(?:panic|fatal error): "
 )
-_TRACE_WORDS = Keywords("http.status_code=", "http.method=", "equest", ": applying the ", "panic: ", "fatal error: ")
+_TRACE_WORDS = Keywords(
+    *("http.status_code=", "http.method=", "equestid", "equest-id", "equest_id"),
+    *(": applying the ", "panic: ", "fatal error: "),
+)
 # These begin a relayed message although they have no level.
 _OPENERS = (b'{"@', b"HTTP Req", b"HTTP Res", b"Response", b"panic: ", b"fatal er")
 # The lengths of `timestamp=` with a time in UTC, one with an offset, and the same in quotes.
