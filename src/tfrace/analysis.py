@@ -104,9 +104,10 @@ def _entries(spool: Spool, clocks: dict[tuple[str, int], Sequence[float]], secre
         read = block.table
         shifts = scalar(shift, pa.float64()), scalar(shift - offset, pa.float64())
         time = pc.add(read["time"], pc.if_else(read["zoned"], *shifts))
-        columns = {name: read[name] for name in ("level", "logger", "text", "line")} | {
+        scrubbed = secrets.scrub(read)
+        columns = {name: scrubbed[name] for name in ("level", "logger", "text", "line")} | {
             "run": pa.repeat(scalar(number, pa.int64()), len(read)),
             "time": pc.round(pc.multiply(time, scalar(1e6, pa.float64()))).cast(pa.int64()).cast(TIME),
-            "file": pa.repeat(scalar(block.file, pa.string()), len(read)),
+            "file": pa.repeat(scalar(secrets.scrub_text(block.file), pa.string()), len(read)),
         }
-        yield secrets.scrub(pa.Table.from_pydict(columns, schema=SCHEMAS["entries"]))
+        yield pa.Table.from_pydict(columns, schema=SCHEMAS["entries"])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 from tfrace.aws import fallback, judgement, objects
@@ -49,7 +50,7 @@ class Rules:
 
     def describes(self, service: str | None, operation: str | None) -> bool:
         """Whether the operation is a read whose reply gives an object's state."""
-        return any(role == "describe" for _, role in self._matching(service, operation))
+        return "describe" in map(itemgetter(1), self._matching(service, operation))
 
     def subjects(
         self, service: str | None, operation: str | None, request: Document | None, reply: Document | None
@@ -114,7 +115,8 @@ class Rules:
         return fallback.subjects(service, operation, request, reply)
 
     def _matching(self, service: str | None, operation: str | None) -> list[tuple[Rule, Role]]:
-        if (service, operation) not in self._roles:
+        found = self._roles.get((service, operation))
+        if found is None:
             rules = [rule for rule in self.all if service is None or family(rule.service) == family(service)]
             found = [(rule, role) for rule in rules if operation and (role := _role(rule, operation))]
             if service is None:
@@ -122,7 +124,7 @@ class Rules:
                 found = [(rule, role) for rule, role in found if role == "describe"]
                 found = found if len({family(rule.service) for rule, _ in found}) == 1 else []
             self._roles[service, operation] = found
-        return self._roles[service, operation]
+        return found
 
 
 def _role(rule: Rule, operation: str) -> Role | None:

@@ -182,7 +182,9 @@ def _has_own_clue(text: str) -> bool:
     keywords = _KEYWORDS.found_in(text)
     if "@" not in text:  # most XML names a URL, and hardly any URL has a user
         keywords.discard("://")
-    lowered = _lowered(text) if keywords else ""
+    if not keywords:
+        return False
+    lowered = _lowered(text)
     after, places = (_AFTER_NAME_OR_LABEL, _PAIR_PATTERNS) if "value" in lowered else (_AFTER_NAME, _PLACE_PATTERNS)
     for keyword in keywords:
         if keyword in _NAME_KEYWORDS:

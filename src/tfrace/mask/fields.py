@@ -36,6 +36,7 @@ _ROUTINE_FIELD = (
 )
 _TOKEN = re.compile(
     rf"^{LINE_PREFIX}|\x1b\[[\d;]*+m|\[\w*+\]"  # their colons and brackets mean nothing
+    r"|(?<![\w.-])(?:arn:aws[a-z-]*+:[a-z0-9-]++:[a-z0-9-]*+:\d*+:(?=\w)|https?://)"
     rf"|(?<= ){_ROUTINE_FIELD}(?: {_ROUTINE_FIELD})*+"
     r"|(?P<open>[{\[])|(?P<close>[}\]])"
     # "Password": or password = or Tags.member.1.Key= or 'password':
@@ -47,6 +48,7 @@ _STRING = re.compile(
     rf"""(?:cty\.StringVal\(|aws\.String\()?(?:"(?P<double>{_QUOTED})"?|'(?P<single>[^'\n]*+)')"""
     r"|\*terraform\.ResourceAttrDiff\{Old:(?=\")"
 )
+_STRING_STARTS = ('"', "'", "[", "cty.", "aws.", "*terraform.")
 # What leads to a changed value: `"a" -> "b"` in a plan, `"a" => "b"` and `Old:"a", New:"b"` up to 0.11
 _CHANGED_TO = re.compile(r'(?: [-=]> |, New:)(?=")')
 # What leads to the next string of a list, perhaps on another line: `["a", "b"]`
@@ -125,7 +127,7 @@ def find_fields(text: str) -> list[Field]:
         fields += _elements(text)
     if "cty.StringVal(" in text:
         fields += _plan_complaints(text)
-    for match in _VALIDATION.finditer(text):
+    for match in _VALIDATION.finditer(text) if "expected " in text else ():
         fields.append(Field(match["name"], *match.span("value"), match["value"]))
     return fields
 
@@ -141,7 +143,7 @@ def _assignments(text: str) -> Iterator[Field]:
                 scopes.append(scope.inner(token["open"], ""))
             elif token["close"] and not in_string and scope.opener + token["close"] in ("{}", "[]"):
                 scopes.pop()
-        elif strings := list(_strings(text, token)):
+        elif text.startswith(_STRING_STARTS, position) and (strings := list(_strings(text, token))):
             yield from (scope.add(name, text, start, end, BACKSLASHES) for start, end in strings)
             if text[position] == "[":
                 scopes.append(scope.inner("[", name))

@@ -61,8 +61,8 @@ class Message:
         if authorization and (scope := _SCOPE.search(authorization)):
             self.access_key, region, service = scope.groups()
             self.region, self.service = region or self.region, self.service or service
-        if sdk_request and (attempt := _ATTEMPT.search(sdk_request)):
-            self.attempt = int(attempt[1])
+        if sdk_request:
+            self.attempt = _attempt(sdk_request)
 
     def set_body(self, body: str) -> None:
         body = body.strip("\n")
@@ -84,6 +84,12 @@ class Message:
         self.error_code = code or None
 
 
+@lru_cache(maxsize=256)
+def _attempt(sdk_request: str) -> int | None:
+    return int(found[1]) if (found := _ATTEMPT.search(sdk_request)) else None
+
+
+@lru_cache(maxsize=4096)
 def number(text: str | None) -> int | None:
     return int(text) if text and len(text) < 16 and text.isascii() and text.isdigit() else None
 

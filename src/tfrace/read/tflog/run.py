@@ -48,6 +48,7 @@ _PROVIDER_FILE = re.compile(r"terraform-provider-([a-z0-9-]+)(?:_v?(\d+\.\d+\.\d
 _PROVIDER_FOLDER = re.compile(r"[/\\](\d+\.\d+\.\d+[\w.-]*)[/\\]+[a-z]+_\w+[/\\]+terraform-provider-")
 _TORN_START = re.compile(r"^(.{1,500}): applying the planned (\w+) change$", re.MULTILINE)
 _PANIC = re.compile(r"^(?:panic|fatal error): ", re.MULTILINE)
+_IN_REMAINS = Keywords("\ngoroutine ", ": applying the planned ")
 _ARGUMENT = re.compile(rf"(?:\A|, ){QUOTED}")
 _WALKS: dict[str, Phase] = {
     "Validate": "validate",
@@ -330,6 +331,8 @@ class Run:
             self._running.add(name)
 
     def _read_remains(self, entry: Entry) -> None:
+        if not _IN_REMAINS.found_in(entry.message):
+            return
         rest = entry.message.partition("\n")[2]
         if "\ngoroutine " in rest and (panic := _PANIC.search(rest)):
             self.failures.on_panic(entry, rest[panic.start() :])
