@@ -25,7 +25,9 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        typer.echo(f"tfrace {version('tfrace')}")
+        from tfrace import native
+
+        typer.echo(f"tfrace {version('tfrace')}{'' if native.ENABLED else ', without its C kernels'}")
         raise typer.Exit
 
 

@@ -60,7 +60,9 @@ def _roots(api: Model, shape: str) -> _Steps:
     result = Step(_INSIDE, Kind.STRUCTURE, inside)
     children = _Steps(lambda tag: result if wraps_a_result(tag, members(api, shape)) else inside[tag])
     plain = "payload" not in api.shapes[shape]
-    return _Steps(lambda tag: Step(_INSIDE, Kind.STRUCTURE if plain and tag not in NO_ANSWERS else Kind.DECLINE, children))
+    return _Steps(
+        lambda tag: Step(_INSIDE, Kind.STRUCTURE if plain and tag not in NO_ANSWERS else Kind.DECLINE, children)
+    )
 
 
 @cache

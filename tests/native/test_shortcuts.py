@@ -1,0 +1,64 @@
+"""Keywords and first bytes only spare a pattern work. They must never keep a text from it that it would match."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from twins import needs_kernels, thorough, without_kernels
+
+from tfrace.mask import clues
+from tfrace.mask.shapes import SHAPES
+from tfrace.read.tflog import entries, heads, reader, run
+
+PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
+OPENINGS = [run.WANTED_AFTER_AN_ADDRESS, run.WANTED_FROM_OTHERS, reader._OPENING]
+SEARCHES = [
+    (heads.HEAD, entries._HEAD_WORDS),
+    (entries._BANNER, entries._BANNER_WORDS),
+    (entries._PARTING, entries._PARTING_WORDS),
+    (entries._TRACES, entries._TRACE_WORDS),
+]
+
+
+def matching(pattern):
+    return st.from_regex(re.compile(pattern, re.ASCII), fullmatch=True, alphabet=PRINTABLE)
+
+
+@pytest.mark.parametrize("opening", OPENINGS)
+@given(data=st.data())
+def test_a_wanted_entry_has_its_first_bytes_and_its_keyword(opening, data):
+    text = data.draw(matching(opening.pattern.replace(r"\b", "")))
+    assert not opening.starts or text.encode().startswith(opening.starts)
+    assert not opening.keywords or opening.keywords.found_in(text)
+
+
+@pytest.mark.parametrize(("pattern", "keywords"), SEARCHES)
+@given(data=st.data())
+def test_a_line_that_matches_has_a_keyword(pattern, keywords, data):
+    text = data.draw(matching(pattern)).encode()
+    assert keywords.may_be_in(text, np.array([0]), np.array([len(text)])).all()
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.keywords[0])
+@settings(max_examples=20)
+@given(data=st.data())
+def test_the_clue_to_a_shape_has_its_keyword(shape, data):
+    text = data.draw(matching(shape.clue)).lower()
+    assert any(re.search(re.escape(keyword) + shape.following, text) for keyword in shape.keywords)
+
+
+@needs_kernels
+@thorough
+@given(matching(clues.COLUMN_PATTERN) | matching(f"(?i:(?:{clues._NAMES})(?:{clues._VALUE_FOLLOWS}))"))
+def test_keywords_find_every_row_that_re2_does(text):
+    column = pa.array(["plain", f"a {text}", None, "plain"])
+    assert clues.rows_with_clues(column) == without_kernels(clues.rows_with_clues, column) == [1]
+
+
+@pytest.mark.parametrize("routine", clues._ROUTINE_GOINGS_ON)
+@pytest.mark.parametrize("rest", ["", "x", "=x", '"', " = x", ":x@y"])
+def test_what_every_request_says_is_no_clue_however_it_goes_on(routine, rest):
+    assert without_kernels(clues.rows_with_clues, pa.array([routine + rest])) == []
