@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILT_FROM := pyproject.toml hatch_build.py $(wildcard src/tfrace/native/*.[ch])
+KERNELS := $(wildcard src/tfrace/native/*.[ch])
+BUILT_FROM := pyproject.toml hatch_build.py $(KERNELS)
 
 .PHONY: demo test lint notebooks refresh bench
 
@@ -13,6 +14,7 @@ test: .venv/.installed-dev
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(KERNELS)
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 

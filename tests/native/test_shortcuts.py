@@ -9,17 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from twins import needs_kernels, thorough, without_kernels
 
-from tfrace.mask import clues
+from tfrace.mask import clues, column_clues
 from tfrace.mask.shapes import SHAPES
-from tfrace.read.tflog import entries, heads, reader, run
+from tfrace.read.tflog import heads, reader, splitter, wanted
 
 PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
-OPENINGS = [run.WANTED_AFTER_AN_ADDRESS, run.WANTED_FROM_OTHERS, reader._OPENING]
+OPENINGS = [wanted.WANTED_AFTER_AN_ADDRESS, wanted.WANTED_FROM_OTHERS, reader._OPENING]
 SEARCHES = [
-    (heads.HEAD, entries._HEAD_WORDS),
-    (entries._BANNER, entries._BANNER_WORDS),
-    (entries._PARTING, entries._PARTING_WORDS),
-    (entries._TRACES, entries._TRACE_WORDS),
+    (heads.HEAD, splitter._HEAD_WORDS),
+    (splitter._BANNER, splitter._BANNER_WORDS),
+    (splitter._PARTING, splitter._PARTING_WORDS),
+    (splitter._TRACES, splitter._TRACE_WORDS),
 ]
 
 
@@ -52,13 +52,13 @@ def test_the_clue_to_a_shape_has_its_keyword(shape, data):
 
 @needs_kernels
 @thorough
-@given(matching(clues.COLUMN_PATTERN) | matching(f"(?i:(?:{clues._NAMES})(?:{clues._VALUE_FOLLOWS}))"))
+@given(matching(column_clues.COLUMN_PATTERN) | matching(f"(?i:(?:{column_clues._NAMES})(?:{clues.VALUE_FOLLOWS}))"))
 def test_keywords_find_every_row_that_re2_does(text):
     column = pa.array(["plain", f"a {text}", None, "plain"])
-    assert clues.rows_with_clues(column) == without_kernels(clues.rows_with_clues, column) == [1]
+    assert column_clues.rows_with_clues(column) == without_kernels(column_clues.rows_with_clues, column) == [1]
 
 
-@pytest.mark.parametrize("routine", clues._ROUTINE_GOINGS_ON)
+@pytest.mark.parametrize("routine", column_clues._ROUTINE_GOINGS_ON)
 @pytest.mark.parametrize("rest", ["", "x", "=x", '"', " = x", ":x@y"])
 def test_what_every_request_says_is_no_clue_however_it_goes_on(routine, rest):
-    assert without_kernels(clues.rows_with_clues, pa.array([routine + rest])) == []
+    assert without_kernels(column_clues.rows_with_clues, pa.array([routine + rest])) == []

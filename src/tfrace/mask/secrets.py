@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from tfrace import arrays
 from tfrace.mask import policy
-from tfrace.mask.clues import goes_on, rows_with_clues
+from tfrace.mask.column_clues import goes_on, rows_with_clues
 from tfrace.mask.columns import map_texts, matching_rows, replace_rows
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind

@@ -26,7 +26,9 @@ static Text text_of(PyObject *ascii) {
     return (Text){PyUnicode_1BYTE_DATA(ascii), PyUnicode_1BYTE_DATA(ascii) + PyUnicode_GET_LENGTH(ascii)};
 }
 
-static const byte *next(int wanted, const byte *at, const byte *end) { return at < end ? memchr(at, wanted, end - at) : NULL; }
+static const byte *next(int wanted, const byte *at, const byte *end) {
+    return at < end ? memchr(at, wanted, end - at) : NULL;
+}
 
 static int begins(const byte *at, const byte *end, const char *word) {
     return (size_t)(end - at) >= strlen(word) && memcmp(at, word, strlen(word)) == 0;
@@ -35,7 +37,8 @@ static int begins(const byte *at, const byte *end, const char *word) {
 /* Whether a space and the name stand just before the equals sign. */
 static int is_named(Text text, const byte *equals, Text name) {
     Py_ssize_t length = name.end - name.start;
-    return equals - text.start > length && equals[-length - 1] == ' ' && memcmp(equals - length, name.start, length) == 0;
+    return equals - text.start > length && equals[-length - 1] == ' ' &&
+           memcmp(equals - length, name.start, length) == 0;
 }
 
 static int prepare(Keys *keys, PyObject *names) {
@@ -122,7 +125,8 @@ static Py_ssize_t unblock(Text *block, byte *to) {
 
 /* Whether the text ends after this quote, or goes on with the name of another field. */
 static int closes(const byte *quote, const byte *end) {
-    static const char *const starts[] = {"@", "tf_", "diagnostic_", "http.", "aws.", "rpc.", "net.", "db.", "faas.", "messaging."};
+    static const char *const starts[] = {"@",    "tf_",  "diagnostic_", "http.", "aws.",
+                                         "rpc.", "net.", "db.",         "faas.", "messaging."};
     const byte *at = quote + 1;
     while (at < end && Py_UNICODE_ISSPACE(*at)) at++;
     if (at == end) return 1;
@@ -136,7 +140,8 @@ static int closes(const byte *quote, const byte *end) {
     return begins(at, end, "error=");
 }
 
-/* Moves the value's end to where it stops. Gives None for one that is unfinished, escaped or neither quoted nor a block. */
+/* Moves the value's end to where it stops. Gives None for one that is unfinished, escaped or neither quoted nor a
+ * block. */
 static PyObject *body_of(Text *value) {
     if (begins(value->start, value->end, "\"")) {
         const byte *quote = value->start;
@@ -155,7 +160,8 @@ static PyObject *body_of(Text *value) {
 PyObject *read_entry(PyObject *module, PyObject *args) {
     PyObject *given, *body_name, *names;
     Keys keys;
-    if (!PyArg_ParseTuple(args, "UUO!", &given, &body_name, &PyTuple_Type, &names) || prepare(&keys, names) < 0) return NULL;
+    if (!PyArg_ParseTuple(args, "UUO!", &given, &body_name, &PyTuple_Type, &names) || prepare(&keys, names) < 0)
+        return NULL;
     if (!is_ascii(given) || !is_ascii(body_name)) Py_RETURN_NONE;
     Text text = text_of(given), name = text_of(body_name), value = {NULL, NULL};
     const byte *trailer = NULL;

@@ -56,7 +56,8 @@ static int read_stamp(const byte *at, Stamp *stamp) {
     int month = pair_at(at + 5), day = pair_at(at + 8), hour = pair_at(at + 11);
     stamp->length = is_old ? (at[19] == '.' ? 27 : 20) : has_sign ? 29 + has_colon : 25;
     if (at[stamp->length - 1] != ' ' || month < 1 || month > 12 || day < 1 || day > 31 || hour > 23) return 0;
-    stamp->seconds = days_until(pair_at(at + 2), month, day) * DAY_S + hour * 3600 + pair_at(at + 14) * 60 + pair_at(at + 17);
+    stamp->seconds =
+        days_until(pair_at(at + 2), month, day) * DAY_S + hour * 3600 + pair_at(at + 14) * 60 + pair_at(at + 17);
     stamp->zoned = is_new;
     stamp->milliseconds = is_new ? pair_at(at + 20) * 10 + digit_at(at + 22) : 0;
     stamp->zone = is_new && has_sign ? pair_at(at + 24) * 3600 + pair_at(at + 26 + has_colon) * 60 : 0;

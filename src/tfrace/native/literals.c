@@ -152,7 +152,9 @@ PyObject *literals(PyObject *module, PyObject *args) {
     return capsule;
 }
 
-static int unwrap(PyObject *capsule, void *set) { return (*(Literals **)set = PyCapsule_GetPointer(capsule, NAME)) != NULL; }
+static int unwrap(PyObject *capsule, void *set) {
+    return (*(Literals **)set = PyCapsule_GetPointer(capsule, NAME)) != NULL;
+}
 
 static int note_place(void *hits, Py_ssize_t at, Py_ssize_t word) {
     numbers_add(hits, at);

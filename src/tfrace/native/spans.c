@@ -19,7 +19,8 @@ int spans_open(Spans *spans, PyObject *data, PyObject *starts, PyObject *ends, P
     spans->ends = spans->held[2].buf;
     spans->count = spans->held[1].len / (Py_ssize_t)sizeof(int64_t);
     for (Py_ssize_t n = 0; n < spans->count; n++) {
-        if (spans->starts[n] < 0 || spans->starts[n] > spans->ends[n] || spans->ends[n] > spans->held[0].len - padding) {
+        if (spans->starts[n] < 0 || spans->starts[n] > spans->ends[n] ||
+            spans->ends[n] > spans->held[0].len - padding) {
             PyErr_SetString(PyExc_IndexError, "a span lies outside the data");
             goto refuse;
         }

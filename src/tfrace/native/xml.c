@@ -117,7 +117,8 @@ static int read_child(Reader *reader, const Step *parent, PyObject *into) {
     reader->depth--;
     int done = value != NULL;
     if (value && value != Py_None && parent->kind == LIST) done = PyList_Append(into, value) == 0;
-    else if (value && value != Py_None) done = PyDict_Contains(into, step.key) == 0 && PyDict_SetItem(into, step.key, value) == 0;
+    else if (value && value != Py_None)
+        done = PyDict_Contains(into, step.key) == 0 && PyDict_SetItem(into, step.key, value) == 0;
     Py_XDECREF(value);
     Py_XDECREF(held);
     return done;
@@ -130,7 +131,8 @@ PyObject *decode_xml(PyObject *module, PyObject *args) {
     if (!PyUnicode_IS_ASCII(text)) Py_RETURN_NONE;
     Reader reader = {(const char *)PyUnicode_1BYTE_DATA(text), 0};
     const char *end = reader.at + PyUnicode_GET_LENGTH(text);
-    if (take(&reader, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>") || take(&reader, "<?xml version=\"1.0\" encoding=\"utf-8\"?>"))
+    if (take(&reader, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>") ||
+        take(&reader, "<?xml version=\"1.0\" encoding=\"utf-8\"?>"))
         take(&reader, "\n");
     PyObject *document = PyDict_New();
     if (document && read_child(&reader, &top, document) && reader.at == end) return document;

@@ -114,7 +114,7 @@ def test_a_relayed_message_is_one_entry_though_each_line_has_a_head():
 
 @pytest.mark.parametrize("sizes", [(1,), (7,), (1000,)])
 def test_an_entry_over_the_limit_loses_only_itself(monkeypatch, sizes):
-    monkeypatch.setattr("tfrace.read.tflog.entries.MAX_ENTRY_BYTES", 2000)
+    monkeypatch.setattr("tfrace.read.tflog.splitter.MAX_ENTRY_BYTES", 2000)
     found = read(new("before"), new("huge"), *["x" * 100] * 200, new("after"), sizes=sizes)
     assert [fact.line for fact in found if isinstance(fact, Problem)] == [2]
     assert [entry["line"] for entry in rows_of(found)] == [1, 203]

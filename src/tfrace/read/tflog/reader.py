@@ -14,11 +14,13 @@ from tfrace import arrays
 from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
-from tfrace.read.tflog import columns, entries
-from tfrace.read.tflog.entries import Batch, Entry, Opening, Splitter
+from tfrace.read.tflog import columns, splitter
+from tfrace.read.tflog.entries import Batch, Entry, Opening
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
-from tfrace.read.tflog.run import BANNER, WANTED_AFTER_AN_ADDRESS, WANTED_FROM_CORE, WANTED_FROM_OTHERS, Run
+from tfrace.read.tflog.run import Run
+from tfrace.read.tflog.splitter import Splitter
+from tfrace.read.tflog.wanted import BANNER, WANTED_AFTER_AN_ADDRESS, WANTED_FROM_CORE, WANTED_FROM_OTHERS
 
 Output = Entries | RunRecord | Problem | Line
 
@@ -90,7 +92,9 @@ class LogReader:
             return
         yield from batch.outside
         for line in batch.oversized:
-            yield Problem(self._file, line, f"a log entry is over {entries.MAX_ENTRY_BYTES >> 20} MB, and was left out")
+            yield Problem(
+                self._file, line, f"a log entry is over {splitter.MAX_ENTRY_BYTES >> 20} MB, and was left out"
+            )
         if not len(batch.first):
             return
         heads, first = batch.heads, batch.first

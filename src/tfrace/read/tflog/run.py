@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from dataclasses import replace
-from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,31 +14,9 @@ from tfrace.keywords import Keywords
 from tfrace.mask.secrets import Secrets
 from tfrace.read.tflog import failures, graph, operations, traffic
 from tfrace.read.tflog.addresses import QUOTED, dotted, unquote, vertex
-from tfrace.read.tflog.entries import Batch, Entry, Opening
+from tfrace.read.tflog.entries import Batch, Entry
 from tfrace.read.tflog.heads import DEBUG, ERROR, LEVELS, TRACE, WARN
-
-# Terraform version: 1.9.8
-BANNER = r"(Terraform|OpenTofu) version: v?(\d\S*)"
-# CLI args: []string{"/usr/bin/terraform", "-chdir=prod", "apply"}, then `CLI command args` without the first two
-ARGS = r"CLI (command )?args: \[\]string\{(.*)"
-# Starting graph walk: walkApply
-WALK = r"Starting graph walk: walk(\w+)"
-# backend/local: apply calling Plan                                                     INFO
-CALLING = r"backend/local: (\w+) calling (Refresh|Plan|Apply)"
-# terraform: building graph: GraphTypeApply, or from 1.1 `Building and walking apply graph for NormalMode plan`
-BUILDING = r"terraform: building graph|Building and walking "
-PLAN_DONE = r"backend/local: plan operation completed"
-INTERRUPTED = r"(?:terraform|tofu): Stop called"
-FILTERED = r"Log levels other than TRACE are currently unreliable"
-# Before 0.12 the last thing that a run does.
-CLEAN_UP = r"waiting for all plugin processes"
-# starting plugin: path=.terraform/providers/registry.terraform.io/hashicorp/aws/5.62.0/linux_amd64/terraform-provider-…
-# At INFO a start shows only as `configuring client automatic mTLS`.
-_PLUGIN_EVENTS = ("starting plugin", "plugin process exited", "configuring client")
-PLUGIN = rf"({'|'.join(_PLUGIN_EVENTS)})\b"
-_SHORT = 1000
-_PROVIDER_ERROR = "Response contains error diagnostic"
-_PANICS = ("panic: ", "fatal error: ")
+from tfrace.read.tflog.wanted import CLEAN_UP, PANICS, PLUGIN, PROVIDER_ERROR, rule_for
 
 # terraform-provider-aws_v5.62.0_x5.exe
 _PROVIDER_FILE = re.compile(r"terraform-provider-([a-z0-9-]+)(?:_v?(\d+\.\d+\.\d+(?:-[a-z]+\d*)?))?")
@@ -58,77 +34,6 @@ _WALKS: dict[str, Phase] = {
     "Apply": "apply",
     "Destroy": "destroy",
 }
-
-# Each pattern is matched at the start of a message, by RE2 to choose entries and by `re` to read them.
-# Those that start with an address come last, since they have to look at the whole line.
-_CORE_RULES = {
-    graph.REFERENCES: "graph.on_references",
-    operations.VISITED: "on_visited",
-    operations.WROTE: "operations.on_wrote",
-    operations.EXITING: "on_exiting",
-    operations.STARTING: "operations.on_starting",
-    operations.NO_STATE: "operations.on_no_state",
-    operations.REFRESH: "operations.on_refresh",
-    operations.NEW_VALUE: "operations.on_new_value",
-    operations.DECLINED: "operations.on_declined",
-    operations.EXECUTING: "operations.on_executing",
-    operations.WALKING: "operations.on_walking",
-    operations.EVAL_APPLY: "operations.on_eval_apply",
-    operations.SKIPPED: "operations.on_skipped",
-    operations.FORCED: "operations.on_forced",
-    operations.PLANNED: "operations.on_planned",
-    operations.OLD_PLAN: "operations.on_old_plan",
-    operations.TAINTED: "operations.on_tainted",
-    graph.DEPENDS: "graph.on_depends",
-    graph.STORED: "graph.on_stored",
-    graph.GOT: "graph.on_got",
-    BANNER: "on_banner",
-    ARGS: "on_args",
-    WALK: "on_walk",
-    CALLING: "on_calling",
-    BUILDING: "on_building",
-    PLAN_DONE: "on_last_words",
-    CLEAN_UP: "on_last_words",
-    INTERRUPTED: "on_interrupted",
-    FILTERED: "on_filtered",
-    failures.VERTEX_ERROR: "failures.on_vertex_error",
-    failures.EVAL_ERROR: "failures.on_eval_error",
-    operations.APPLYING: "operations.on_applying",
-    failures.APPLY_ERRORED: "failures.on_apply_errored",
-}
-# With words that each match holds, so that RE2 need not read every line to its end.
-_AFTER_AN_ADDRESS = {
-    failures.EVAL_ERROR: ", err: ",
-    operations.APPLYING: ": applying the planned ",
-    failures.APPLY_ERRORED: ": apply errored",
-}
-_ANY_RULE = re.compile("|".join(f"(?:{rule})(?P<r{n}>)" for n, rule in enumerate(_CORE_RULES)), re.MULTILINE)
-_RULES = {f"r{n}": (re.compile(rule, re.MULTILINE), attrgetter(to)) for n, (rule, to) in enumerate(_CORE_RULES.items())}
-_PLUGIN = re.compile(PLUGIN)
-_FIXED_OPENINGS = (*traffic.OPENINGS, _PROVIDER_ERROR, *_PANICS)
-_OPENINGS = "|".join(map(re.escape, _FIXED_OPENINGS)).replace("\\ ", " ")
-
-_BY_FIRST_WORDS = "|".join(rule for rule in _CORE_RULES if rule not in _AFTER_AN_ADDRESS)
-WANTED_FROM_CORE = Opening(f"(?m)\\A(?:{_BY_FIRST_WORDS}|{_OPENINGS})")
-WANTED_AFTER_AN_ADDRESS = Opening(
-    f"(?m)\\A(?:{'|'.join(_AFTER_AN_ADDRESS)})", keywords=Keywords(*_AFTER_AN_ADDRESS.values())
-)
-WANTED_FROM_OTHERS = Opening(
-    f"\\A(?:{PLUGIN}|{CLEAN_UP}|{_OPENINGS})",
-    tuple(words[:8].encode() for words in (*_PLUGIN_EVENTS, CLEAN_UP, *_FIXED_OPENINGS)),
-    width=64,
-)
-
-
-def _rule_for(message: str) -> tuple[attrgetter[Any], re.Match[str] | None] | None:
-    if found := _ANY_RULE.match(message):
-        pattern, handler = _RULES[found.lastgroup or ""]
-        return handler, pattern.match(message)
-    return None
-
-
-# Every walk of every run writes the same short lines about each vertex.
-_remembered_rule = lru_cache(maxsize=16384)(_rule_for)
 
 
 class Run:
@@ -195,18 +100,18 @@ class Run:
 
     def add(self, entry: Entry) -> None:
         message = entry.message
-        if not entry.logger and (rule := (_remembered_rule if len(message) < _SHORT else _rule_for)(message)):
+        if not entry.logger and (rule := rule_for(message)):
             rule[0](self)(entry, rule[1])
         elif entry.parent or message.startswith(traffic.OPENINGS):
             self.traffic.add(entry)
             if entry.traces:
                 self._read_remains(entry)
             return
-        elif message.startswith(_PROVIDER_ERROR):
+        elif message.startswith(PROVIDER_ERROR):
             self.failures.on_provider_error(entry)
-        elif message.startswith(_PANICS):
+        elif message.startswith(PANICS):
             self.failures.on_panic(entry, message)
-        elif plugin := _PLUGIN.match(message):
+        elif plugin := PLUGIN.match(message):
             self._on_plugin(entry, plugin[1])
         elif message.startswith(CLEAN_UP):
             self._said_last_words = True

@@ -1,0 +1,96 @@
+"""Finds the clues of `clues` in a whole column of log entries: by keyword with the kernels, and by RE2 without."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from itertools import compress, repeat
+from string import ascii_uppercase
+
+import numpy as np
+import pyarrow as pa
+
+from tfrace import native
+from tfrace.keywords import Keywords
+from tfrace.mask.clues import BESIDE_A_VALUE, LABEL_ENDS, NAME_KEYWORDS, PLACES, VALUE_FOLLOWS
+from tfrace.mask.columns import matching_rows, text_buffer
+from tfrace.mask.policy import FORMS, KEY_OWNERS
+from tfrace.mask.shapes import PEM_START, SHAPES
+
+_FORM = rf"(?:{FORMS}|\d)*(?:[_-][\w-]*)?(?:\.member)?(?:\.\d+)?"
+# The name ends of `policy`, as they are written: with any separator, and perhaps with more words after them.
+_NAMES = (
+    rf"(?:passwords?|passwd|passphrase|passcode|secret|token|(?:{'|'.join(KEY_OWNERS)})[_.-]?key|key[_-]?(?:material|pem)"
+    rf"|user[_-]?data){_FORM}|pass|pwd|_pw|credentials(?:[_-]?json)?|plaintext|connection[_-]?string|(?-i:_KEY|_AUTH)"
+)
+COLUMN_PATTERN = "|".join(
+    (
+        rf"(?i:(?:{_NAMES})(?:{VALUE_FOLLOWS}|{LABEL_ENDS}))",
+        *(f"(?i:{keyword}{rest})" for keyword, rest in (PLACES | BESIDE_A_VALUE).items()),
+        *(shape.clue for shape in SHAPES),
+        "PRIVATE(?: |\\+|%20)KEY",
+    )
+)
+"""For RE2. A text that it does not match is left as it is by `spans`, botocore's marks aside."""
+
+# The same clues by how they start, and with what must follow that. It admits a little more than RE2 does.
+_OWNED = "|".join(f"(?<={owner}key)|(?<={owner}[_.-]key)" for owner in KEY_OWNERS)
+_REST_OF_NAME = {
+    **dict.fromkeys(NAME_KEYWORDS, _FORM),
+    "pass": f"(?:(?:words?|wd|phrase|code){_FORM})?",
+    "key": rf"(?:(?:[_-]?(?:material|pem)|(?<=[\w.-]key)(?:{_OWNED})){_FORM}|(?-i:(?<=_KEY)))",
+    "credentials": "(?:[_-]?json)?",
+    "connection": "[_-]?string",
+    "_auth": "(?-i:(?<=_AUTH))",
+    **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
+}
+_FOLLOWING = {
+    **{keyword: f"{rest}(?:{VALUE_FOLLOWS}|{LABEL_ENDS})" for keyword, rest in _REST_OF_NAME.items()},
+    **(PLACES | BESIDE_A_VALUE),
+    **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
+    **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY
+}
+# How keywords go on in every AWS request, where they are no clue. Naming these spares each a search of its own.
+_ROUTINE_GOINGS_ON = (
+    *("ignature=*", "token, ", "token;", 'authorization="aws4', "authorization: aws4"),
+    *(f'token="*****" {field}' for field in ("@", "aws.", "http.", "net.", "rpc.", "tf_")),
+    *("://www.terraform.io) ", "://registry.terraform.io/"),
+)
+_STARTS = Keywords(*_FOLLOWING, *_ROUTINE_GOINGS_ON)
+
+# The last line of an entry whose secret is in the entries after it, in logs that put a prefix on every line:
+# `Variables: {`, `<userData>`, `Name: "DB_PASSWORD",`, `<ParameterKey>A</ParameterKey>` or the start of a key
+_GOES_ON = re.compile(
+    rf"""(?:[{{\[>]|<<-?[A-Z]+|&#x[dD];|(?i:name|key|type)"? *[:=] *"[^"]*",?|{PEM_START})\s*\Z""",
+)
+_LAST_OF_GOES_ON = ("{", "[", ">", ";", '"', ",", "-", *ascii_uppercase)
+_LONGEST_FOLLOWING = 2000
+
+
+def rows_with_clues(texts: pa.Array) -> list[int]:
+    """The rows of a column that are worth reading, alone or with the rows that follow."""
+    if not native.ENABLED:
+        return list(matching_rows(texts, COLUMN_PATTERN).to_pylist())
+    data, offsets = text_buffer(texts)
+    found: set[int] = set()
+    for keyword, ends in _STARTS.ends_in(data):
+        if keyword not in _FOLLOWING:
+            continue
+        rows = np.searchsorted(offsets, ends) - 1
+        # A repeated keyword must not send each search to the end of a huge row.
+        limits = np.minimum(offsets[rows + 1], ends + _LONGEST_FOLLOWING)
+        follows = map(_compiled(_FOLLOWING[keyword]).match, repeat(data), ends.tolist(), limits.tolist())
+        found.update(compress(rows.tolist(), follows))
+    return sorted(found)
+
+
+def goes_on(entry: str) -> bool:
+    """Whether its secret may be in the entries after it."""
+    end = entry[-200:]
+    return end.rstrip().endswith(_LAST_OF_GOES_ON) and _GOES_ON.search(end) is not None
+
+
+@cache
+def _compiled(following: str) -> re.Pattern[bytes]:
+    # Nothing that follows a name starts with one of its letters, so going back over them would only cost time.
+    return re.compile(following.replace(r"[\w-]*", r"[\w-]*+").encode(), re.IGNORECASE)
