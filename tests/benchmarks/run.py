@@ -93,6 +93,9 @@ def main():
             folder = bench.made(write, options.mb)
             name = f"convert {options.mb:,} MB of {kind}"
             bench.compare(f"{name} : DuckDB", bench.convert(folder), bench.duckdb(query, folder))
+            if kind == "log":
+                plain = ["env", "TFRACE_NO_KERNELS=1", *bench.convert(folder)]
+                bench.compare(f"{name}, no kernels : with", plain, bench.convert(folder))
             if options.growth:
                 larger = bench.convert(bench.made(write, 10 * options.mb))
                 bench.compare(
