@@ -45,7 +45,7 @@ _REST_OF_NAME = {
     **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
 }
 _FOLLOWING = {
-    **{keyword: f"{rest}(?:{VALUE_FOLLOWS}|{LABEL_ENDS})" for keyword, rest in _REST_OF_NAME.items()},
+    **{keyword: f"{rest}(?![a-z])(?:{VALUE_FOLLOWS}|{LABEL_ENDS})" for keyword, rest in _REST_OF_NAME.items()},
     **(PLACES | BESIDE_A_VALUE),
     **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
     **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY

@@ -56,8 +56,10 @@ def replace_rows(texts: pa.Array, replacements: Mapping[int, bytes]) -> pa.Array
     lengths = np.diff(offsets, prepend=0)
     lengths[rows + 1] = [len(value) for value in values]
     valid = texts.is_valid().buffers()[1] if texts.null_count else None
-    buffers = [valid, pa.py_buffer(np.cumsum(lengths)), pa.py_buffer(joined)]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(texts.type)
+    # The cast refuses text that has grown too long for its type.
+    kind = texts.type if len(joined) < 2**31 else pa.large_string()
+    buffers = [valid, pa.py_buffer(np.cumsum(lengths, dtype=_offset_type(kind))), pa.py_buffer(joined)]
+    return pa.Array.from_buffers(kind, len(texts), buffers).cast(texts.type)
 
 
 def text_arrays(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
