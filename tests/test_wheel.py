@@ -23,6 +23,7 @@ def test_the_wheel_works_in_a_new_environment_outside_the_checkout(tmp_path):
 
     said = run(python, "-c", "import tfrace; print(tfrace.example('cache-nodes-missing').verdict, tfrace.__file__)")
     assert said.split(maxsplit=1) == ["race", f"{packages / 'tfrace' / '__init__.py'}\n"]
+    assert run(scripts / "tfrace", "--version") == run(sys.executable, "-m", "tfrace", "--version")
     folder = packages / "tfrace" / "data" / "cache-nodes-missing"
     assert run(scripts / "tfrace", "analyze", folder).startswith("RACE")
     run(scripts / "tfrace", "report", folder, "-o", "bug")

@@ -1,6 +1,8 @@
+import jmespath
 import pytest
 
 from tfrace.aws import wire
+from tfrace.aws.expression import Expression
 from tfrace.aws.readiness import load_rules
 
 RULES = load_rules()
@@ -364,3 +366,13 @@ def test_a_type_with_no_rule_gets_a_cautious_reading(status, state):
 
 def test_the_fallback_needs_an_id_and_a_status():
     assert RULES.fallback("dms", "DescribeEndpoints", {"Endpoints": [{"Status": "active"}, {"EndpointArn": "a"}]}) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["A || B.C", "A||@", "A || B || L[0]", "A || B && L", "A || B | C", "Zero || A", "A == B || L", "@", "Empty || No"],
+)
+@pytest.mark.parametrize("first", [None, "", [], "x", {"C": 1}, False])
+def test_the_short_way_through_alternatives_agrees_with_jmespath(text, first):
+    document = {"A": first, "B": {"C": "c"}, "L": ["l"], "Zero": 0, "Empty": {}, "No": False}
+    assert Expression(text).read(document) == jmespath.search(text, document)

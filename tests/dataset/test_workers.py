@@ -9,7 +9,7 @@ from dataset.given import column, convert, delivery, record, run, write
 
 import tfrace
 from tfrace.dataset import conversion
-from tfrace.dataset.workers import LocalPool, Lost
+from tfrace.dataset.workers import LocalPool, Lost, seems_large
 
 
 def in_child(pool, task):
@@ -66,3 +66,14 @@ def test_a_scheduler_address_that_makes_no_sense_is_refused(source, target):
     pytest.importorskip("distributed")
     with pytest.raises(tfrace.TfraceError, match="no Dask scheduler"):
         convert(write(source, {"x.log": run()}), target, scheduler="nonsense://127.0.0.1:9")
+
+
+def test_workers_start_early_only_for_local_files_that_are_large_or_many(tmp_path):
+    (tmp_path / "few").mkdir()
+    (tmp_path / "few" / "small.log").write_bytes(bytes(1000))
+    (tmp_path / "many").mkdir()
+    for number in range(250):
+        (tmp_path / "many" / f"{number}.log").touch()
+    (tmp_path / "large.log").write_bytes(bytes(9 << 20))
+    given = [tmp_path / name for name in ("few", "many", "large.log", "missing")]
+    assert [seems_large([str(path)]) for path in (*given, "s3://bucket/logs")] == [False, True, True, False, False]

@@ -347,3 +347,19 @@ def test_a_value_that_overlaps_or_repeats_another_is_scrubbed_whole():
     secrets = knowing("abcd-1234-efgh", "1234-efgh-5678", "Rep-" * 6)
     assert secrets.scrub_text("x abcd-1234-efgh-5678 y") == f"x {PLACEHOLDER} y"
     assert "Rep-" * 2 not in secrets.scrub_text("Rep-" * 13)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        'x tf_rpc=Read http.user_agent="APN/1.0 (+https://example.com) token=§" tf_req_id=1',
+        'x http.user_agent="APN/1.0 (+https://example.com)" http.request.header.x_api_key=§ tf_req_id=1',
+        'x net.peer.port=1 http.request.header.authorization="Bearer §" http.method=GET',
+        'x http.request.header.x_amz_security_token="*****" password=§',
+        "x arn:aws:ssm:us-east-1:123456789012:password=§",
+        "x http.url=https://example.com/?api_key=§ http.method=GET",
+    ],
+)
+def test_a_secret_beside_routine_fields_is_masked(template):
+    masked = Secrets().mask_column(pa.array([template.replace("§", S)]), "x.log", pa.array([1]))
+    assert masked.to_pylist() == [template.replace("§", PLACEHOLDER)]

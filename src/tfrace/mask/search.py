@@ -1,8 +1,7 @@
 """Finds any of many literal strings in a large buffer, at a cost that hardly grows with their number.
 
 RE2 slows down badly once a pattern has thousands of alternatives. Here a string is known by its key, its first 8, 12 or
-16 bytes. Wherever a key lies, it covers a four-byte word at a position divisible by four. So hashing those words alone
-finds every place where a key may be, and hashing the whole keys at those places leaves few for Python to check.
+16 bytes.
 """
 
 from __future__ import annotations
@@ -57,7 +56,11 @@ def _mixed(eights: npt.NDArray[np.uint64], starts: Positions, width: int) -> npt
 
 
 class _Hashed:
-    """The search for keys of eight bytes or more, in numpy."""
+    """The twin of the kernel, for keys of eight bytes or more.
+
+    Wherever a key lies, it covers a four-byte word at a position divisible by four. So hashing those words alone finds
+    every place where a key may be, and hashing the whole keys at those places leaves few for Python to check.
+    """
 
     def __init__(self, keys: Sequence[bytes]) -> None:
         self._keys = frozenset(keys)
