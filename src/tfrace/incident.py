@@ -17,6 +17,7 @@ from tfrace.errors import TfraceError
 from tfrace.mask.secrets import Secrets
 from tfrace.read.bundle import open_bundle
 from tfrace.read.evidence import read_evidence
+from tfrace.read.sources import Place, places_in
 from tfrace.show.inquiry import access, history, search
 from tfrace.show.progress import progress
 from tfrace.show.views.shown import shown
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from tfrace.show.views.finding import Finding
     from tfrace.show.views.resource import Resource
 
-Place = str | os.PathLike[str]
 _NO_EVIDENCE = {"configuration", "digest", "manifest"}
 
 
@@ -215,13 +215,13 @@ def load(
     Raises:
         TfraceError: Nothing given is usable. Beside usable files, an unusable one is a row in `problems`.
     """
-    places = [place for one in paths for place in _places(one)]
+    places = [place for one in paths for place in places_in(one)]
     if not places:
         raise TfraceError("no files or folders were given")
     if len(places) == 1 and (bundled := _bundle(places[0])):
         return Incident(bundled)
     zone = parse_zone(timezone) if timezone else None
-    readiness = load_rules([Path(file) for file in _places(rules)])
+    readiness = load_rules([Path(file) for file in places_in(rules)])
     gathered, secrets = Gathered(), Secrets()
     with progress() as advance:
         gathered.add(read_evidence(places, secrets, use_mtime=use_mtime, keep=gathered.keep, progress=advance))
@@ -235,10 +235,6 @@ def _bundle(place: Place) -> Tables | None:
     path = os.path.expanduser(place)  # noqa: PTH111 (pathlib's raises for an unknown user)
     readable = path != "-" and "\0" not in path and os.access(path, os.R_OK)
     return open_bundle(path) if readable else None
-
-
-def _places(given: Place | Iterable[Place]) -> list[Place]:
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def _nothing_usable(gathered: Gathered) -> str:

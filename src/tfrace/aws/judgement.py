@@ -146,7 +146,7 @@ def _shows(rule: Rule, item: Document, write: Document, *, fully: bool = False) 
         if key in naming or key.startswith(("Apply", "Allow")):
             continue
         shown = rule.shows[key].read(item) if key in rule.shows else item.get(key)
-        verdicts.append(None if shown is None else _same(asked, shown))
+        verdicts.append(_same(asked, shown))
     return True in verdicts and False not in verdicts and not (fully and None in verdicts)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from operator import itemgetter
 from typing import Any, get_args
 
 from tfrace.aws.cut import CutDict, is_cut
@@ -49,7 +48,7 @@ def in_reply(rule: Rule, role: Role, request: Document | None, reply: Document) 
         return []
     items = _items(rule, reply)
     # The request is needed only for an object that the reply leaves unnamed, or leaves out.
-    asked = {} if items and None not in map(itemgetter(1), items) else _asked(rule, request)
+    asked = {} if items and all(names for _, names in items) else _asked(rule, request)
     found = []
     for item, names in items:
         if role != "describe" and not _states_status(rule, item):
@@ -179,6 +178,6 @@ def _gone(rule: Rule, names: dict[str, frozenset[str]]) -> list[Sighting]:
 def place(aliases: frozenset[str]) -> tuple[str | None, str | None]:
     """The account and the region, from an ARN."""
     for alias in sorted(aliases):
-        if alias[:4] == "arn:" and (match := _ARN.match(alias)):
+        if match := _ARN.match(alias):
             return match[2], match[1] or None
     return None, None

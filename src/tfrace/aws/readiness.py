@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cache
-from operator import itemgetter
 from pathlib import Path
 
 from tfrace.aws import fallback, judgement, objects
@@ -50,7 +49,7 @@ class Rules:
 
     def describes(self, service: str | None, operation: str | None) -> bool:
         """Whether the operation is a read whose reply gives an object's state."""
-        return "describe" in map(itemgetter(1), self._matching(service, operation))
+        return any(role == "describe" for _, role in self._matching(service, operation))
 
     def subjects(
         self, service: str | None, operation: str | None, request: Document | None, reply: Document | None

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +18,7 @@ from tfrace.dataset.incidents import convert_incidents
 from tfrace.dataset.joining import SharedTrail
 from tfrace.dataset.lock import locked
 from tfrace.dataset.manifest import Converted
-from tfrace.dataset.places import Place, list_input, reason
+from tfrace.dataset.places import list_input, reason
 from tfrace.dataset.progress import Progress, Summary
 from tfrace.dataset.publishing import Publisher
 from tfrace.dataset.rewrite import swept
@@ -32,7 +31,7 @@ from tfrace.errors import TfraceError
 from tfrace.facts import Problem
 from tfrace.read.dates import read_name
 from tfrace.read.limits import MIB
-from tfrace.read.sources import Source
+from tfrace.read.sources import Place, Source, places_in
 from tfrace.timeline.clock import parse_zone
 
 T = TypeVar("T")
@@ -90,10 +89,10 @@ def convert_on(
     progress: bool | None = None,
 ) -> Summary:
     """`convert`, with workers that may have been started already."""
-    if not (places := _places(paths)):
+    if not (places := places_in(paths)):
         raise TfraceError("no files or folders were given")
     store, zone = Store.at(dataset), parse_zone(timezone) if timezone else None
-    context = task.context(store, zone, [Path(file) for file in _places(rules)], use_mtime)
+    context = task.context(store, zone, [Path(file) for file in places_in(rules)], use_mtime)
     sources, unlisted = list_input(places, store.root)
     if not sources:
         raise _nothing_usable(unlisted)
@@ -289,10 +288,6 @@ def _log_of(job: Job) -> str | None:
 def _time_in_name(file: File) -> float:
     stamp = read_name(file.source.name)
     return (stamp and stamp.time) or 0
-
-
-def _places(given: Place | Iterable[Place]) -> list[Place]:
-    return [given] if isinstance(given, str | PathLike) else list(given)
 
 
 def _nothing_usable(problems: Sequence[Problem]) -> TfraceError:

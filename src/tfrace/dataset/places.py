@@ -11,9 +11,7 @@ from pyarrow import fs
 
 from tfrace.errors import TfraceError
 from tfrace.facts import Problem
-from tfrace.read.sources import Source, list_remote, list_sources, unique
-
-Place = str | os.PathLike[str]
+from tfrace.read.sources import Place, Source, list_remote, list_sources, unique
 
 
 def resolve(place: Place) -> tuple[fs.FileSystem, str]:

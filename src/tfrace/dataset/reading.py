@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from tfrace import tables
 from tfrace.dataset import layout
 from tfrace.dataset.manifest import Batch
-from tfrace.dataset.places import Place, reason
+from tfrace.dataset.places import reason
 from tfrace.dataset.store import Store
 from tfrace.errors import TfraceError
+from tfrace.read.sources import Place
 from tfrace.show.frames import frame
 
 if TYPE_CHECKING:

@@ -21,9 +21,9 @@ from pyarrow import fs
 
 from tfrace.dataset import layout
 from tfrace.dataset.manifest import Batch, batch_from
-from tfrace.dataset.places import Place, resolve
+from tfrace.dataset.places import resolve
 from tfrace.errors import TfraceError
-from tfrace.read.sources import is_litter
+from tfrace.read.sources import Place, is_litter
 
 # Parquet readers pass over a name that starts with an underscore.
 OWN = "_tfrace"

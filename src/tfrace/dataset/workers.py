@@ -138,9 +138,11 @@ def serve() -> None:
     """A child's whole life."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    gc.disable()
-    dedicate()
-    import tfrace.dataset.conversion  # noqa: F401
+    with collecting_afterwards():
+        dedicate()
+        import tfrace.dataset.conversion  # noqa: F401
+
+        gc.freeze()
 
     tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
 
@@ -152,8 +154,6 @@ def serve() -> None:
         finally:
             os._exit(0)
 
-    gc.freeze()
-    gc.enable()
     threading.Thread(target=listen, daemon=True).start()
     _send("ready", replies)
     while True:
@@ -166,7 +166,7 @@ def serve() -> None:
 
 @contextmanager
 def collecting_afterwards() -> Iterator[None]:
-    """An analysis makes a great many objects that all live until it ends, so collections during it find nothing."""
+    """Imports and analyses make a great many objects that outlive them, so collections meanwhile find nothing."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
-from operator import is_
 
 import numpy as np
 import numpy.typing as npt
@@ -76,13 +75,12 @@ def text_arrays(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
 
 def map_texts(table: pa.Table, change: Callable[[str, pa.Array], pa.Array]) -> pa.Table:
     """The table with `change(column name, array)` in the place of every array of text, however deep."""
-    columns = table.columns
-    for at, field in enumerate(table.schema):
-        kind, column = field.type, columns[at]
-        if column.null_count < len(column) and not pa.types.is_primitive(kind):
-            old = column.chunks
-            new = [_map(field.name, chunk, change) for chunk in old]
-            columns[at] = column if all(map(is_, old, new)) else pa.chunked_array(new, kind)
+    columns = [
+        column
+        if pa.types.is_primitive(field.type) or column.null_count == len(column)
+        else pa.chunked_array([_map(field.name, chunk, change) for chunk in column.chunks], field.type)
+        for field, column in zip(table.schema, table.columns, strict=True)
+    ]
     return pa.Table.from_arrays(columns, schema=table.schema)
 
 

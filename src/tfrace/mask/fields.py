@@ -127,7 +127,7 @@ def find_fields(text: str) -> list[Field]:
         fields += _elements(text)
     if "cty.StringVal(" in text:
         fields += _plan_complaints(text)
-    for match in _VALIDATION.finditer(text) if "expected " in text else ():
+    for match in _VALIDATION.finditer(text):
         fields.append(Field(match["name"], *match.span("value"), match["value"]))
     return fields
 

@@ -18,6 +18,8 @@ from tfrace.facts import Problem
 from tfrace.read import limits
 from tfrace.read.streams import CHUNK, cause_of
 
+Place = str | os.PathLike[str]
+
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".ipynb_checkpoints", "__MACOSX", "__pycache__", ".venv"}
 )
@@ -54,6 +56,10 @@ class Source:
             # Each read of a remote file is a request.
             return cast("BinaryIO", io.BufferedReader(self.filesystem.open_input_file(self.path), 8 * limits.MIB))
         return Path(self.path).open("rb")
+
+
+def places_in(given: Place | Iterable[Place]) -> list[Place]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def list_sources(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[Source], list[Problem]]:

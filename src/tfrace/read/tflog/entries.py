@@ -17,6 +17,8 @@ from tfrace.read.tflog.heads import Heads, Loggers
 
 SLICE_BYTES = 65536
 """Terraform relays a longer line of a plugin in slices of this size."""
+FIRST_WORDS = 64
+"""Bytes that are enough to tell a message that starts with fixed words."""
 
 
 @dataclass(slots=True)

@@ -82,7 +82,7 @@ class Fields:
 
 
 def without_escaped_space(block: str) -> str:
-    return _ESCAPED_SPACE.sub("", block) if "\\" in block and ("\\t" in block or "\\r" in block) else block
+    return _ESCAPED_SPACE.sub("", block) if "\\t" in block or "\\r" in block else block
 
 
 def trailers(text: str) -> list[re.Match[str]]:

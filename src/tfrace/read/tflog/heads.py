@@ -28,6 +28,8 @@ class Loggers:
         self.names = [""]
         self.relays = [False]
         """Whether each passes on a plugin's standard error, line by line."""
+        self.built_in = [False]
+        """Whether each relays a plugin that is a part of Terraform's own program."""
         self._codes = {"": 0}
 
     def code(self, name: str) -> int:
@@ -35,13 +37,13 @@ class Loggers:
             self._codes[name] = len(self.names)
             self.names.append(name)
             self.relays.append(bool(_RELAY.fullmatch(name)))
+            self.built_in.append(name.startswith("plugin: "))
         return self._codes[name]
 
     def identify(self, spelling: bytes) -> tuple[int, bool, bool]:
         """For the text before a colon: its code, whether it relays, and whether its plugin is built into Terraform."""
-        name = _logger_named(spelling)
-        code = self.code(name)
-        return code, self.relays[code], name.startswith("plugin: ")
+        code = self.code(_logger_named(spelling))
+        return code, self.relays[code], self.built_in[code]
 
 
 @lru_cache(maxsize=1024)

@@ -15,7 +15,7 @@ from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
 from tfrace.read.tflog import columns, splitter
-from tfrace.read.tflog.entries import Batch, Entry, Opening
+from tfrace.read.tflog.entries import FIRST_WORDS, Batch, Entry, Opening
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
 from tfrace.read.tflog.run import Run
@@ -31,6 +31,7 @@ _JSON_LINE = re.compile(r'\{"@.*')
 _OPENING = Opening(
     rf"\A(?:{BANNER}|OpenTelemetry: OTEL_TRACES_EXPORTER not set|Stdout is (?:not )?a terminal)",
     (b"Terrafor", b"OpenT", b"Stdout"),
+    width=FIRST_WORDS,
 )
 _PLUGIN_START = Opening(r"\Aconfiguring client automatic mTLS")
 _PAUSE_S = 300
@@ -134,7 +135,7 @@ class LogReader:
             run.count(batch, part)
             places = start + np.flatnonzero(wanted[part])
             for place, entry in zip(places.tolist(), batch.entries(places), strict=True):
-                run.add(_as_masked(entry, texts[place].as_py()) if entry.message[:4] == "CLI " else entry)
+                run.add(_as_masked(entry, texts[place].as_py()) if entry.message.startswith("CLI ") else entry)
             yield Entries(self._file, run.record.line, table.slice(start, stop - start))
 
     def _starts_run(self, opening: Entry) -> bool:

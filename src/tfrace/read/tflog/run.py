@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from tfrace.facts import Outcome, Phase, RunRecord
-from tfrace.keywords import Keywords
 from tfrace.mask.secrets import Secrets
 from tfrace.read.tflog import failures, graph, operations, traffic
 from tfrace.read.tflog.addresses import QUOTED, dotted, unquote, vertex
@@ -24,7 +23,6 @@ _PROVIDER_FILE = re.compile(r"terraform-provider-([a-z0-9-]+)(?:_v?(\d+\.\d+\.\d
 _PROVIDER_FOLDER = re.compile(r"[/\\](\d+\.\d+\.\d+[\w.-]*)[/\\]+[a-z]+_\w+[/\\]+terraform-provider-")
 _TORN_START = re.compile(r"^(.{1,500}): applying the planned (\w+) change$", re.MULTILINE)
 _PANIC = re.compile(r"^(?:panic|fatal error): ", re.MULTILINE)
-_IN_REMAINS = Keywords("\ngoroutine ", ": applying the planned ")
 _ARGUMENT = re.compile(rf"(?:\A|, ){QUOTED}")
 _WALKS: dict[str, Phase] = {
     "Validate": "validate",
@@ -236,8 +234,6 @@ class Run:
             self._running.add(name)
 
     def _read_remains(self, entry: Entry) -> None:
-        if not _IN_REMAINS.found_in(entry.message):
-            return
         rest = entry.message.partition("\n")[2]
         if "\ngoroutine " in rest and (panic := _PANIC.search(rest)):
             self.failures.on_panic(entry, rest[panic.start() :])

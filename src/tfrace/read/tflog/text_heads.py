@@ -63,7 +63,7 @@ def _read_with_numpy(heads: Heads, text: Bytes, starts: Ints, ends: Ints, logger
 
     rows = rows[np.array(loggers.relays)[logger]]
     after = heads.message[rows]
-    built_in = np.array([name.startswith("plugin: ") for name in loggers.names])[heads.logger[rows]]
+    built_in = np.array(loggers.built_in)[heads.logger[rows]]
     for at in np.flatnonzero(built_in).tolist():
         if (mark := text.data.find(b" (internal) 20", after[at], min(after[at] + 64, ends[rows[at]]))) >= 0:
             after[at] = mark + len(b" (internal) ")

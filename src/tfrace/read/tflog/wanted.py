@@ -10,7 +10,7 @@ from typing import Any
 
 from tfrace.keywords import Keywords
 from tfrace.read.tflog import failures, graph, operations, traffic
-from tfrace.read.tflog.entries import Opening
+from tfrace.read.tflog.entries import FIRST_WORDS, Opening
 
 # Terraform version: 1.9.8
 BANNER = r"(Terraform|OpenTofu) version: v?(\d\S*)"
@@ -90,7 +90,7 @@ WANTED_AFTER_AN_ADDRESS = Opening(
 WANTED_FROM_OTHERS = Opening(
     f"\\A(?:{PLUGIN.pattern}|{CLEAN_UP}|{_OPENINGS})",
     tuple(words[:8].encode() for words in (*_PLUGIN_EVENTS, CLEAN_UP, *_FIXED_OPENINGS)),
-    width=64,
+    width=FIRST_WORDS,
 )
 
 _SHORT = 1000
