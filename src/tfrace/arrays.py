@@ -10,17 +10,20 @@ import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from tfrace import native
 
 Flags = NDArray[np.bool_]
 
 TIME = pa.timestamp("us", tz="UTC")
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _NUMBERS = {pa.int64(): np.int64, pa.float64(): np.float64}
+_PACKED = {pa.string().id: str, pa.int64().id: int, TIME.id: int, pa.float64().id: float}
 _MOST_BYTES = 2**31 - 1
 _without_pandas = False
 
@@ -65,6 +68,9 @@ def binaries(values: Sequence[bytes], valid: Flags | None = None) -> pa.Array:
 
 def array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """What `pa.array` gives. A time is given in microseconds or as a datetime with a zone."""
+    plain = _PACKED.get(kind.id) if native.ENABLED and isinstance(values, list) else None
+    if plain and (buffers := native.kernels.pack(cast("list[Any]", values), plain)):
+        return pa.Array.from_buffers(kind, len(values), list(map(pa.py_buffer, buffers)))
     if converts_freely():
         return pa.array(values, kind)
     nulls = values.count(None)

@@ -19,8 +19,7 @@ Document = dict[str, Any]
 """A request or a reply in the shape that boto3 gives it, with times as ISO 8601 text."""
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(NamedTuple):
     """One line in which Terraform says something about a managed resource.
 
     | kind | the line says |

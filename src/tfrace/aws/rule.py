@@ -126,8 +126,7 @@ class Rule:
         return None
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(NamedTuple):
     """An AWS object that a call is about."""
 
     rule: Rule

@@ -23,7 +23,8 @@ SMALLEST_PIECE = 8 * MIB
 FULL_PIECE = 64 * MIB
 """Past this size a piece ends with its current run, however soon the next one follows."""
 APART_S = 3 * 3600
-_BLOCK = MIB
+_BLOCK = MIB // 4
+"""Its few copies fit in the processor's cache."""
 _LOOK_BACK = 1 << 16
 
 _TIME = rb"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"

@@ -119,7 +119,7 @@ def _is_packed(source: Source, part: Part) -> bool:
 
 def _plain_chunks(source: Source) -> Chunks:
     with source.open() as stream:
-        yield from iter(lambda: stream.read(1 << 20), b"")
+        yield from iter(lambda: stream.read(1 << 18), b"")
 
 
 def _kind(head: bytes) -> Kind:

@@ -22,6 +22,12 @@ def which(data: _Data, places: _Ints, words: tuple[bytes, ...], /) -> bytearray:
 def gather(data: _Data, starts: _Ints, ends: _Ints, /) -> bytes:
     """The spans, end to end."""
 
+def strings(data: _Data, starts: _Ints, ends: _Ints, /) -> list[str]:
+    """The spans as text, with a replacement character for what is not UTF-8."""
+
+def pack(values: list[Any], kind: type, /) -> tuple[bytes, ...] | None:
+    """The buffers of an Arrow array of `str`, `int` or `float`. None unless each value is None or of just that type."""
+
 def literals(words: tuple[bytes, ...], any_case: bool, /) -> _Literals:
     """Prepares a search for sorted words of three bytes or more. With `any_case` they must be in lower case."""
 

@@ -50,6 +50,8 @@ int read_time(const byte *start, const byte *end, double *seconds);
 PyObject *line_ends(PyObject *, PyObject *);
 PyObject *which(PyObject *, PyObject *);
 PyObject *gather(PyObject *, PyObject *);
+PyObject *strings(PyObject *, PyObject *);
+PyObject *pack(PyObject *, PyObject *);
 PyObject *literals(PyObject *, PyObject *);
 PyObject *find_literals(PyObject *, PyObject *);
 PyObject *holding_literals(PyObject *, PyObject *);

@@ -11,16 +11,20 @@
 #define GRAM 4
 #define SHORTEST_WORD 3
 #define LONGEST_STRIDE 7
-/* Setting this bit makes a letter lower case. It also confuses some other bytes, which the last comparison parts. */
-#define CASE_BITS 0x2020202020202020u
+/* These bits are alike in a letter of either case. They confuse some other bytes too, which the last comparison parts.
+ */
+#define CASELESS_BITS 0x5f5f5f5f5f5f5f5fu
+#define PROBES_AT_ONCE 256
 
 typedef struct {
     PyObject *words;
     Py_ssize_t shortest, stride;
-    uint64_t case_bits, beginning_mask;
-    int shift;
+    uint64_t bits, beginning_bits;
+    int any_case, shift;
     /* A gram's bits say where a word may start, from `stride - 1` bytes before it to one byte into it. */
     byte *grams, *beginnings;
+    /* For each byte, the first word that starts with it or with a later one */
+    Py_ssize_t by_initial[257];
 } Literals;
 
 /* Is told of each word found, and returns whether to stop. */
@@ -34,17 +38,17 @@ static Py_ssize_t length_of(const Literals *set, Py_ssize_t word) {
     return PyBytes_GET_SIZE(PyTuple_GET_ITEM(set->words, word));
 }
 
-static inline size_t gram_slot(const byte *at, uint32_t case_bits, int shift) {
+static inline size_t gram_slot(const byte *at, uint32_t bits, int shift) {
     uint32_t gram;
     memcpy(&gram, at, GRAM);
-    return (uint32_t)((gram | case_bits) * 0x9E3779B1u) >> shift;
+    return (uint32_t)((gram & bits) * 0x9E3779B1u) >> shift;
 }
 
 static size_t beginning_slot(const Literals *set, const byte *at, Py_ssize_t left) {
     uint64_t beginning = 0;
     if (left >= 8) beginning = eight_bytes(at);
     else memcpy(&beginning, at, left);
-    return (((beginning | set->case_bits) & set->beginning_mask) * 0x9E3779B97F4A7C15u) >> (32 + set->shift);
+    return ((beginning & set->beginning_bits) * 0x9E3779B97F4A7C15u) >> (32 + set->shift);
 }
 
 /* The first word in the range whose byte at `depth` is at least `wanted`. All of them are longer than `depth`. */
@@ -57,14 +61,15 @@ static Py_ssize_t first_from(const Literals *set, Py_ssize_t low, Py_ssize_t hig
     return low;
 }
 
+static int letter_at(const Literals *set, const byte *at) { return set->any_case ? Py_TOLOWER(*at) : *at; }
+
 static int words_at(const Literals *set, const byte *data, Py_ssize_t size, Py_ssize_t at, Found found, void *state) {
     if (size - at < set->shortest || !set->beginnings[beginning_slot(set, data + at, size - at)]) return 0;
-    Py_ssize_t low = 0, high = PyTuple_GET_SIZE(set->words);
-    for (Py_ssize_t depth = 0; low < high && at + depth < size; depth++) {
-        int seen = data[at + depth];
-        if (set->case_bits && seen >= 'A' && seen <= 'Z') seen += 'a' - 'A';
-        low = first_from(set, low, high, depth, seen);
-        high = first_from(set, low, high, depth, seen + 1);
+    Py_ssize_t low = set->by_initial[letter_at(set, data + at)], high = set->by_initial[letter_at(set, data + at) + 1];
+    for (Py_ssize_t depth = 1; low < high && at + depth < size; depth++) {
+        const int seen = letter_at(set, data + at + depth);
+        if (text_of(set, low)[depth] != seen) low = first_from(set, low, high, depth, seen);
+        if (text_of(set, high - 1)[depth] != seen) high = first_from(set, low, high, depth, seen + 1);
         for (; low < high && length_of(set, low) == depth + 1; low++)
             if (found(state, at, low)) return 1;
     }
@@ -75,29 +80,29 @@ static int words_at(const Literals *set, const byte *data, Py_ssize_t size, Py_s
 static int scan(const Literals *set, const byte *data, Py_ssize_t size, Found found, void *state) {
     const byte *grams = set->grams;
     const Py_ssize_t stride = set->stride;
-    const uint32_t case_bits = (uint32_t)set->case_bits;
+    const uint32_t bits = (uint32_t)set->bits;
     const int shift = set->shift;
-    Py_ssize_t probe = 0, untried = 0;
-#define HIT(steps) grams[gram_slot(data + probe + (steps) * stride, case_bits, shift)]
+    Py_ssize_t probe = 0, untried = 0, hits[PROBES_AT_ONCE];
     while (probe + GRAM <= size) {
-        /* Hits are rare, so eight probes share one branch. */
-        const int whole = probe + 7 * stride + GRAM <= size;
-        if (whole && !(HIT(0) | HIT(1) | HIT(2) | HIT(3) | HIT(4) | HIT(5) | HIT(6) | HIT(7))) {
-            probe += 8 * stride;
-            continue;
+        /* Hits are noted without a branch, since none could be foreseen. */
+        const Py_ssize_t last = Py_MIN(size - GRAM, probe + (PROBES_AT_ONCE - 1) * stride);
+        size_t count = 0;
+#pragma GCC unroll 8
+        for (; probe <= last; probe += stride) {
+            hits[count] = probe;
+            count += grams[gram_slot(data + probe, bits, shift)] != 0;
         }
-        for (int left = whole ? 8 : 1; left; left--, probe += stride) {
-            Py_ssize_t at = probe - stride + 1;
-            for (int places = HIT(0); places; places >>= 1, at++) {
+        for (size_t n = 0; n < count; n++) {
+            Py_ssize_t at = hits[n] - stride + 1;
+            for (int places = grams[gram_slot(data + hits[n], bits, shift)]; places; places >>= 1, at++) {
                 if (!(places & 1) || at < untried) continue;
                 if (words_at(set, data, size, at, found, state)) return 1;
                 untried = at + 1;
             }
         }
     }
-#undef HIT
-    /* A word at the very end may cover no whole gram. */
-    for (Py_ssize_t at = Py_MAX(untried, probe - stride + 1); at < size; at++)
+    /* A short word at the very end may cover no whole gram. */
+    for (Py_ssize_t at = Py_MAX(untried, probe - stride + 1); at + set->shortest <= size; at++)
         if (words_at(set, data, size, at, found, state)) return 1;
     return 0;
 }
@@ -120,14 +125,14 @@ static void enter(Literals *set, Py_ssize_t word) {
             byte gram[GRAM];
             memset(gram, other, GRAM);
             memcpy(gram + from - at, text + from, covered);
-            set->grams[gram_slot(gram, (uint32_t)set->case_bits, set->shift)] |= 1 << (set->stride - 1 - at);
+            set->grams[gram_slot(gram, (uint32_t)set->bits, set->shift)] |= 1 << (set->stride - 1 - at);
         }
     }
 }
 
 PyObject *literals(PyObject *module, PyObject *args) {
     PyObject *words;
-    int any_case, bits = 18;
+    int any_case, bits = 15;
     if (!PyArg_ParseTuple(args, "O!p", &PyTuple_Type, &words, &any_case)) return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(words), shortest = GRAM + LONGEST_STRIDE - 1;
     for (Py_ssize_t n = 0; n < count; n++) {
@@ -138,13 +143,17 @@ PyObject *literals(PyObject *module, PyObject *args) {
         shortest = Py_MIN(shortest, PyBytes_GET_SIZE(word));
     }
     Py_ssize_t stride = Py_MAX(2, shortest - GRAM + 1);
+    if (shortest <= GRAM) bits = 18; /* A short word has a gram for each byte that may stand beside it. */
     while (bits < 24 && ((Py_ssize_t)1 << bits) / (256 * stride) < count) bits++;
     size_t slots = (size_t)1 << bits;
     Literals *set = PyMem_Calloc(1, sizeof *set + 2 * slots);
     if (!set) return PyErr_NoMemory();
-    *set = (Literals){words, shortest, stride, any_case ? CASE_BITS : 0, 0, 32 - bits, (byte *)(set + 1), NULL};
+    *set = (Literals){words, shortest, stride,    any_case ? CASELESS_BITS : UINT64_MAX,
+                      0,     any_case, 32 - bits, (byte *)(set + 1),
+                      NULL,  {0}};
     set->beginnings = set->grams + slots;
-    memset(&set->beginning_mask, 0xff, Py_MIN(shortest, 8));
+    memcpy(&set->beginning_bits, &set->bits, Py_MIN(shortest, 8));
+    for (int initial = 0; initial <= 256; initial++) set->by_initial[initial] = first_from(set, 0, count, 0, initial);
     for (Py_ssize_t n = 0; n < count; n++) enter(set, n);
     PyObject *capsule = PyCapsule_New(set, NAME, release);
     if (capsule) Py_INCREF(words);

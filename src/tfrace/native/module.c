@@ -9,6 +9,8 @@ static PyMethodDef functions[] = {
     {"line_ends", line_ends, METH_VARARGS, NULL},
     {"which", which, METH_VARARGS, NULL},
     {"gather", gather, METH_VARARGS, NULL},
+    {"strings", strings, METH_VARARGS, NULL},
+    {"pack", pack, METH_VARARGS, NULL},
     {"literals", literals, METH_VARARGS, NULL},
     {"find_literals", find_literals, METH_VARARGS, NULL},
     {"holding_literals", holding_literals, METH_VARARGS, NULL},

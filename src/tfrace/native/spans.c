@@ -110,3 +110,20 @@ PyObject *gather(PyObject *module, PyObject *args) {
     spans_close(&spans);
     return result;
 }
+
+PyObject *strings(PyObject *module, PyObject *args) {
+    PyObject *data, *starts, *ends;
+    Spans spans;
+    if (!PyArg_ParseTuple(args, "OOO", &data, &starts, &ends) || spans_open(&spans, data, starts, ends, 0) < 0)
+        return NULL;
+    PyObject *result = PyList_New(spans.count);
+    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        look_ahead(&spans, row);
+        Py_ssize_t size = (Py_ssize_t)(spans.ends[row] - spans.starts[row]);
+        PyObject *text = PyUnicode_DecodeUTF8((const char *)spans.data + spans.starts[row], size, "replace");
+        if (text) PyList_SET_ITEM(result, row, text);
+        else Py_CLEAR(result);
+    }
+    spans_close(&spans);
+    return result;
+}

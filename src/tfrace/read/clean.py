@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from tfrace.arrays import binaries
 from tfrace.facts import Problem
-from tfrace.read.block import line_ends
 
 MAX_LINE = 64 * 2**20
 """Bytes. The longest line seen in a real log has 65 kB."""
@@ -129,7 +128,7 @@ def _chunks(head: bytes, stream: BinaryIO, size: int) -> Iterator[bytes]:
 
 def count_lines(data: bytes) -> int:
     """Several times as fast as `bytes.count`."""
-    return len(line_ends(data))
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _too_long(file: str, number: int) -> Problem:

@@ -142,7 +142,7 @@ class Clocks:
         def real(time: float | None, line: int) -> float | None:
             return None if time is None or shift is None or self._clock_at(line).kind != clock.kind else time + shift
 
-        run.marks = [replace(mark, time=real(mark.time, mark.line), step=clock.step) for mark in run.marks]
+        run.marks = [mark._replace(time=real(mark.time, mark.line), step=clock.step) for mark in run.marks]
         run.diagnostics = [replace(one, time=real(one.time, one.line), step=clock.step) for one in run.diagnostics]
         run.started, run.ended = real(run.started, run.line), real(run.ended, run.last_line)
 

@@ -185,7 +185,7 @@ def _order_replacements(run: RunRecord) -> None:
     for mark in run.marks:
         pair = marks and mark.kind == marks[-1].kind == "planned" and mark.line == marks[-1].line
         if pair and first.get(mark.address) == "create":
-            marks[-1:-1] = [replace(mark, kind="create-first", action=None), mark]
+            marks[-1:-1] = [mark._replace(kind="create-first", action=None), mark]
         else:
             marks.append(mark)
     run.marks = marks

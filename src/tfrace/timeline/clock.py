@@ -84,7 +84,7 @@ def shifted(record: RunRecord, by: float) -> RunRecord:
         started=moved(record.started),
         ended=moved(record.ended),
         phases=[(phase, moved(time), line) for phase, time, line in record.phases],
-        marks=[replace(mark, time=moved(mark.time)) for mark in record.marks],
+        marks=[mark._replace(time=moved(mark.time)) for mark in record.marks],
         diagnostics=[replace(error, time=moved(error.time)) for error in record.diagnostics],
         exchanges=[replace(one, sent=moved(one.sent), received=moved(one.received)) for one in record.exchanges],
     )

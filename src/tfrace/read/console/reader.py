@@ -143,7 +143,7 @@ class ConsoleReader:
             address = activity.address
             aws_id = safe_id(activity.id, address.type, self._secrets, self._file, line.number)
             mark = Mark(activity.kind, address.text, line.number, line.time, action=activity.action, aws_id=aws_id)
-            mark = replace(mark, elapsed=activity.elapsed, deposed=address.deposed)
+            mark = mark._replace(elapsed=activity.elapsed, deposed=address.deposed)
             if mark.kind == "refresh":
                 self._runs.enter(Stage.REFRESH, line).record.marks.append(mark)
             elif mark.kind == "start":

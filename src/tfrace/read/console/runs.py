@@ -121,7 +121,7 @@ class Runs:
         running = run.running.setdefault(key, [])
         # Only the start line says that the object is deposed.
         if running and all(earlier.deposed for earlier in running):
-            mark = replace(mark, deposed=True)
+            mark = mark._replace(deposed=True)
         same = next((at for at, earlier in enumerate(running) if earlier.deposed == mark.deposed), 0)
         running[same : same + 1] = [] if mark.kind == "end" else [mark]
         run.record.marks.append(mark)

@@ -31,14 +31,8 @@ class Vertex(NamedTuple):
     module: str
     local: str | None
     """The address within its module, for a resource or a data source."""
-
-    @property
-    def managed(self) -> bool:
-        return self.local is not None and not self.local.startswith("data.")
-
-    @property
-    def destroys(self) -> bool:
-        return self.role.startswith(("destroy", "deposed", "orphan", "tainted"))
+    managed: bool
+    destroys: bool
 
     @property
     def instance(self) -> bool:
@@ -49,15 +43,16 @@ class Vertex(NamedTuple):
 @lru_cache(maxsize=16384)
 def vertex(spelling: str) -> Vertex:
     spelling = spelling[:_LONGEST_NAME]
-    role = _ROLE.search(spelling[-80:])
-    name = spelling.removesuffix(role[0]) if role else spelling
+    suffix = _ROLE.search(spelling[-80:])
+    name, role = (spelling.removesuffix(suffix[0]), suffix[1]) if suffix else (spelling, "")
+    destroys = role.startswith(("destroy", "deposed", "orphan", "tainted"))
     resource = _RESOURCE.fullmatch(name)
     if not resource or resource[3] in _NOT_TYPES:
         module = _MODULE.match(name)
-        return Vertex(name, role[1] if role else "", module[0].removesuffix(".") if module else "", None)
+        return Vertex(name, role, module[0].removesuffix(".") if module else "", None, False, destroys)
     modules, data, kind, label, key = resource.groups("")
     local = f"{data}{kind}.{label}{key if key[:1] in ('', '[') else '[' + key.lstrip('. #') + ']'}"
-    return Vertex(modules + local, role[1] if role else "", modules.removesuffix("."), local)
+    return Vertex(modules + local, role, modules.removesuffix("."), local, not data, destroys)
 
 
 def walked_vertex(spelling: str) -> Vertex:

@@ -48,6 +48,12 @@ class Bytes:
         kept: Ints = rows[self.which(places[rows], words) == 0]
         return kept
 
+    def strings(self, starts: Ints, ends: Ints) -> list[str]:
+        if native.ENABLED:
+            return native.kernels.strings(self.data, starts, ends)
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [self.data[start:end].decode(errors="replace") for start, end in spans]
+
     def window(self, places: Ints, width: int) -> Any:
         return sliding_window_view(self.each, width)[places]
 

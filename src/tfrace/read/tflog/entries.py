@@ -95,22 +95,32 @@ class Batch:
         result[chosen] = found
         return result
 
+    def starting(self, chosen: Flags, word: str) -> Flags:
+        """Which of the chosen entries have a message that starts with the word, of up to eight bytes."""
+        rows, result = self.first[chosen], np.zeros(len(chosen), np.bool_)
+        found = self.text.has(self.heads.message[rows], word.encode())
+        for at, row in enumerate(rows.tolist() if self.heads.records else ()):
+            if record := self.heads.records.get(row):
+                found[at] = record["@message"].startswith(word)
+        result[chosen] = found
+        return result
+
     def entries(self, places: Ints) -> Iterator[Entry]:
-        heads, data = self.heads, self.text.data
+        heads = self.heads
         first, last = self.first[places], self.last[places]
-        spans = zip(heads.message[first].tolist(), self.ends[last].tolist(), strict=True)
-        messages = [data[start:end].decode(errors="replace") for start, end in spans]
+        messages = self.text.strings(heads.message[first], self.ends[last])
         for at in np.flatnonzero(self.joined[places]).tolist():
             messages[at] = self._joined(first[at], last[at]).decode(errors="replace")
         records: list[dict[str, Any] | None] = [None] * len(messages)
         for at, row in enumerate(first.tolist() if heads.records else ()):
             if record := heads.records.get(row):
                 records[at], messages[at] = record, record["@message"]
+        times = heads.time[first]
         return map(
             Entry,
             self.numbers[first].tolist(),
             self.numbers[last].tolist(),
-            [time if time == time else None for time in heads.time[first].tolist()],
+            [time if time == time else None for time in times.tolist()] if np.isnan(times).any() else times.tolist(),
             np.where(np.isnan(heads.offset[first]), 1.0, 0.001).tolist(),
             heads.level[first].tolist(),
             map(self.loggers.names.__getitem__, heads.logger[first].tolist()),

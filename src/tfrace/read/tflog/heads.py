@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from tfrace.read.tflog.columns import Flags, Floats, Ints
 
@@ -72,3 +74,16 @@ class Heads:
     """Where the message starts in the data."""
     records: dict[int, dict[str, Any]] = field(default_factory=dict)
     """The lines that are JSON, with any inner head taken off `@message`."""
+
+    def with_lines_cut(self, rows: Ints, halves: Heads) -> Heads:
+        """With each of these rows, in order, replaced by the next two of `halves`."""
+        lefts = rows + np.arange(len(rows))
+        places = np.column_stack([lefts, lefts + 1]).ravel()
+        columns = {}
+        for name in (one.name for one in fields(self) if one.name != "records"):
+            columns[name] = np.insert(getattr(self, name), rows, 0)
+            columns[name][places] = getattr(halves, name)
+        old, cut = np.array(list(self.records), np.int64), set(rows.tolist())
+        moved = zip(self.records, (old + np.searchsorted(rows, old)).tolist(), strict=True)
+        records = {new: self.records[row] for row, new in moved if row not in cut}
+        return Heads(**columns, records=records | {int(places[row]): one for row, one in halves.records.items()})

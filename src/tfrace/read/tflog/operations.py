@@ -111,7 +111,7 @@ class Operations:
             return
         replaced = any(other.start.action == "create" for other in earlier)
         deposed = action == "delete" and (replaced or node.name in self._graph.deposed)
-        operation.start = replace(operation.start, action=action, deposed=deposed)
+        operation.start = operation.start._replace(action=action, deposed=deposed)
         operation.announced, operation.destroys = False, action == "delete"
         if action == "delete" and replaced:
             self._note("create-first", node, entry)
@@ -159,7 +159,7 @@ class Operations:
         action = "delete" if destroys else next(iter(planned)) if destroys is False and len(planned) == 1 else None
         operation = self._start(entry, f"{module}.{node.local}" if module else node.local, action)
         deposed = bool(fits) and all("deposed" in known.role for known in fits)
-        operation.start = replace(operation.start, deposed=deposed, module_unknown=module is None)
+        operation.start = operation.start._replace(deposed=deposed, module_unknown=module is None)
         operation.destroys = destroys
 
     def on_exiting(self, entry: Entry, node: Vertex) -> None:
@@ -179,7 +179,7 @@ class Operations:
         if operation:
             if node.destroys:
                 deposed = operation.start.deposed or "deposed" in node.role
-                operation.start = replace(operation.start, action="delete", deposed=deposed)
+                operation.start = operation.start._replace(action="delete", deposed=deposed)
             self._end(operation, entry)
             operation.closed = True
         return operation is not None

@@ -105,6 +105,7 @@ class LogReader:
         wanted = batch.opening(core, WANTED_FROM_CORE) | batch.opening(~core, WANTED_FROM_OTHERS)
         wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
         wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
+        commands = set(np.flatnonzero(batch.starting(wanted, "CLI ")).tolist())
         line_column = arrays.numbers(lines)
         texts = self._secrets.mask_column(batch.texts(), self._file, line_column)
         table = pa.Table.from_arrays(
@@ -135,7 +136,7 @@ class LogReader:
             run.count(batch, part)
             places = start + np.flatnonzero(wanted[part])
             for place, entry in zip(places.tolist(), batch.entries(places), strict=True):
-                run.add(_as_masked(entry, texts[place].as_py()) if entry.message.startswith("CLI ") else entry)
+                run.add(_as_masked(entry, texts[place].as_py()) if place in commands else entry)
             yield Entries(self._file, run.record.line, table.slice(start, stop - start))
 
     def _starts_run(self, opening: Entry) -> bool:

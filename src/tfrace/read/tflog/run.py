@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from tfrace.facts import Outcome, Phase, RunRecord
+from tfrace.facts import Diagnostic, Mark, Outcome, Phase, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.tflog import failures, graph, operations, traffic
 from tfrace.read.tflog.addresses import QUOTED, dotted, unquote, vertex
@@ -128,9 +127,20 @@ class Run:
         def correct(time: float | None, step: float, line: int) -> float | None:
             return time - zones[bisect_right(changes, line)][1] if time is not None and step == 1 and zones else time
 
-        def on_utc(fact: Any, *addresses: str) -> Any:
-            spelled = {name: dotted(value) for name in addresses if old_style and (value := getattr(fact, name))}
-            return replace(fact, time=correct(fact.time, fact.step, fact.line), **spelled) if fact.step == 1 else fact
+        def spelled(address: str | None) -> str | None:
+            return dotted(address) if old_style and address else address
+
+        def on_utc(mark: Mark) -> Mark:
+            if mark.step != 1:
+                return mark
+            return mark._replace(time=correct(mark.time, mark.step, mark.line), address=spelled(mark.address))
+
+        def settled(found: Diagnostic) -> Diagnostic:
+            found = replace(found, text=secrets.mask_text(found.text, file, found.line))
+            if found.step != 1:
+                return found
+            time = correct(found.time, found.step, found.line)
+            return replace(found, time=time, address=spelled(found.address), near=spelled(found.near))
 
         version = tuple(map(int, re.findall(r"\d{1,6}", record.version or "")[:3]))
         old_style = () < version < (0, 10, 4)
@@ -157,12 +167,9 @@ class Run:
         diagnostics = self.failures.diagnostics(core_names_failures=ended_well and version >= (1, 1))
         outcome: Outcome = "failed" if diagnostics else "complete" if ended_well else "unknown"
         record.outcome, record.closed = outcome, self._ended_in_order()
-        record.diagnostics = [
-            on_utc(replace(found, text=secrets.mask_text(found.text, file, found.line)), "address", "near")
-            for found in diagnostics
-        ]
+        record.diagnostics = list(map(settled, diagnostics))
         record.harmless_errors = [(n, secrets.mask_text(text, file, n)) for n, text in sorted(self.failures.harmless)]
-        record.marks = [on_utc(mark, "address") for mark in self.operations.marks()]
+        record.marks = list(map(on_utc, self.operations.marks()))
         record.references = list(self.graph.references.values())
         record.exchanges = self.traffic.exchanges(file, secrets, correct)
         return record

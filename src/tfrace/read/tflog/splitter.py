@@ -18,7 +18,7 @@ MAX_ENTRY_BYTES = 64 << 20
 _HEAD = re.compile(HEAD.encode())
 _HEAD_WORDS = Keywords(*(f" [{level.lower()}]" for level in LEVELS if level))
 _BANNER = r"\[INFO\] +(?:Terraform|OpenTofu) version: "
-_BANNER_WORDS = Keywords("terraform version: ", "opentofu version: ")
+_BANNER_WORDS = Keywords("m version: ", "u version: ")
 # 2018/11/22 06:30:30 [INFO] Terraform version: 0.11.10, wherever in a line
 _BANNER_HEAD = re.compile(rf"(?<![:)] )(?:{STAMP}) \[INFO\] +\w+ version: \Z".encode())
 _CONSOLE = "^(?:{})".format(
@@ -48,8 +48,8 @@ _TRACES = (
     r"http\.(?:status_code|method)=|equest[-_]?[iI][dD](?:[>=]|: )|: applying the planned |^(?:panic|fatal error): "
 )
 _TRACE_WORDS = Keywords(
-    *("http.status_code=", "http.method=", "equestid", "equest-id", "equest_id"),
-    *(": applying the ", "panic: ", "fatal error: "),
+    *("us_code=", ".method=", "questid", "uest-id", "uest_id"),
+    *("applying the ", "panic: ", "fatal error: "),
 )
 # These begin a relayed message although they have no level.
 _OPENERS = (b'{"@', b"HTTP Req", b"HTTP Res", b"Response", b"panic: ", b"fatal er")
@@ -96,7 +96,8 @@ class Splitter:
             starts, ends = np.insert(starts, rows + 1, glued), np.insert(ends, rows, glued)
             numbers, times = np.insert(numbers, rows, numbers[rows]), np.insert(times, rows, times[rows])
             torn = np.insert(torn, rows, True)
-            heads = find_heads(text, starts, ends, self._loggers)
+            halves = np.flatnonzero(torn | np.roll(torn, 1))
+            heads = heads.with_lines_cut(rows, find_heads(text, starts[halves], ends[halves], self._loggers))
         self._drop_strangers(heads, starts)
 
         trailer = _trailers(text, starts, ends)
