@@ -19,8 +19,10 @@ class Keywords:
             self._prepared = native.kernels.literals(tuple(word.encode() for word in self._words), True)
 
     def found_in(self, text: str) -> set[str]:
-        if native.ENABLED and text.isascii():
-            return native.kernels.present_literals(self._prepared, text, self._words)
+        if native.ENABLED:
+            # The Kelvin sign is a k in lower case.
+            data = text if text.isascii() else text.lower().encode(errors="replace")
+            return native.kernels.present_literals(self._prepared, data, self._words)
         return set(filter(text.lower().__contains__, self._words))
 
     def ends_in(self, data: bytes | memoryview) -> Iterator[tuple[str, NDArray[np.int64]]]:

@@ -21,6 +21,9 @@ LINES = [
     "2099-01-31T10:00:00.999Z [ERROR] plugin.terraform-provider-aws: 2099/01/31 10:00:00.123456 [INFO]",
     "2024-03-05T12:00:00.000Z [WARN]  sdk.proto:",
     "  | <RequestId>",
+    '2024-03-05T12:00:00.000Z [DEBUG] provider.terraform-provider-aws: a timestamp="2024-03-05T12:00:00.000+0100"',
+    "---: timestamp=2024-03-05T12:00:00.000-0800",
+    "timestamp=2024-03-05T12:00:00.000Z",
 ]
 FRAGMENTS = [*"0129-+/:.TZ [\né", "[INFO]", "provider: ", "aws:", "2020/02/29 15:03:50 ", "x" * 70]
 

@@ -14,7 +14,7 @@ from tfrace.mask.shapes import SHAPES
 from tfrace.read.tflog import heads, reader, splitter, wanted
 
 PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
-OPENINGS = [wanted.WANTED_AFTER_AN_ADDRESS, wanted.WANTED_FROM_OTHERS, reader._OPENING]
+OPENINGS = [wanted.WANTED_AFTER_AN_ADDRESS, reader._OPENING]
 SEARCHES = [
     (heads.HEAD, splitter._HEAD_WORDS),
     (splitter._BANNER, splitter._BANNER_WORDS),

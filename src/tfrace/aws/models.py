@@ -16,6 +16,8 @@ import orjson
 
 Shape = dict[str, Any]
 """A shape, an operation or a member, as the model's JSON has it."""
+# botocore indents its JSON by two spaces, and no string holds a line break, so the indent shows where a shape starts.
+_SHAPES = b',\n  "shapes":{'
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +28,7 @@ class Model:
     metadata: dict[str, Any]
     operations: dict[str, Shape]
     shapes: dict[str, Shape]
+    """To be asked by `[]` alone."""
 
     def input(self, operation: str) -> str | None:
         """The name of the request's shape."""
@@ -69,5 +72,22 @@ def model(service: str) -> Model | None:
 
 def parse_model(service: str, text: bytes) -> Model:
     """A model that is not kept, for a search through many."""
-    content = orjson.loads(text)
+    head, found, rest = text.partition(_SHAPES)
+    if found and b'\n  "operations":' in head and b'\n  "metadata":' in head:
+        content = orjson.loads(head + b"}") | {"shapes": _Shapes(rest.partition(b"\n  }")[0])}
+    else:
+        content = orjson.loads(text)
     return Model(service, content["metadata"], content["operations"], content["shapes"])
+
+
+class _Shapes(dict[str, Shape]):
+    """Parses a shape when it is first asked for by `[]`. EC2 has thousands, and a run needs few."""
+
+    def __init__(self, members: bytes) -> None:
+        pieces = (member.partition(b'":') for member in members.split(b'\n    "')[1:])
+        self._texts = {name.decode(): text for name, _, text in pieces}
+
+    def __missing__(self, name: str) -> Shape:
+        shape: Shape = orjson.loads(self._texts[name].removesuffix(b","))
+        self[name] = shape
+        return shape

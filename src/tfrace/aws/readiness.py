@@ -38,6 +38,9 @@ class Rules:
         self._by_type = {name: rule for rule in self.all for name in rule.types} | {
             rule.type: rule for rule in self.all
         }
+        self._by_family: dict[str, list[Rule]] = {}
+        for rule in self.all:
+            self._by_family.setdefault(family(rule.service), []).append(rule)
         self._roles: dict[tuple[str | None, str | None], list[tuple[Rule, Role]]] = {}
 
     def for_type(self, terraform_type: str | None) -> Rule | None:
@@ -116,7 +119,7 @@ class Rules:
     def _matching(self, service: str | None, operation: str | None) -> list[tuple[Rule, Role]]:
         found = self._roles.get((service, operation))
         if found is None:
-            rules = [rule for rule in self.all if service is None or family(rule.service) == family(service)]
+            rules = self.all if service is None else self._by_family.get(family(service), ())
             found = [(rule, role) for rule in rules if operation and (role := _role(rule, operation))]
             if service is None:
                 # The CLI's error names the operation alone, which must then be one service's describe call.

@@ -38,7 +38,7 @@ class Target:
         """The same with the names that an earlier write showed: only a create's reply may give the ARN."""
         if earlier is None or self.subject.action == "create":
             return self
-        return replace(self, subject=replace(self.subject, aliases=self.subject.aliases | earlier.subject.aliases))
+        return replace(self, subject=self.subject._replace(aliases=self.subject.aliases | earlier.subject.aliases))
 
 
 class Accounts:

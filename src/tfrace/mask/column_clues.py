@@ -35,17 +35,18 @@ COLUMN_PATTERN = "|".join(
 
 # The same clues by how they start, and with what must follow that. It admits a little more than RE2 does.
 _OWNED = "|".join(f"(?<={owner}key)|(?<={owner}[_.-]key)" for owner in KEY_OWNERS)
+_THEN = f"(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
 _REST_OF_NAME = {
     **dict.fromkeys(NAME_KEYWORDS, _FORM),
     "pass": f"(?:(?:words?|wd|phrase|code){_FORM})?",
-    "key": rf"(?:(?:[_-]?(?:material|pem)|(?<=[\w.-]key)(?:{_OWNED})){_FORM}|(?-i:(?<=_KEY)))",
+    "key": rf"(?:(?:[_-]?(?:material|pem)|(?={_FORM}{_THEN})(?:{_OWNED})){_FORM}|(?-i:(?<=_KEY)))",
     "credentials": "(?:[_-]?json)?",
     "connection": "[_-]?string",
     "_auth": "(?-i:(?<=_AUTH))",
     **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
 }
 _FOLLOWING = {
-    **{keyword: f"{rest}(?![a-z])(?:{VALUE_FOLLOWS}|{LABEL_ENDS})" for keyword, rest in _REST_OF_NAME.items()},
+    **{keyword: f"{rest}(?![a-z]){_THEN}" for keyword, rest in _REST_OF_NAME.items()},
     **(PLACES | BESIDE_A_VALUE),
     **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
     **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY

@@ -28,11 +28,12 @@ _ROUTINE_FIELD = (
     r"(?:(?:@(?:caller|module)|tf_(?:req_id|rpc|resource_type|provider_addr|mux_provider)|timestamp"
     r"|tf_aws\.(?:sdk|signing_region|custom_endpoint)|(?:rpc|net|aws)\.(?:method|service|system|peer|region)[\w.]*+"
     r"|http\.(?:method|status_code|duration|re(?:quest|sponse)(?:_content_length|\.header\.(?:amz_sdk_invocation_id"
-    r"|x_amz_(?:date|target)|x_amzn_requestid|content_type))))=[^\s\\]*+"
+    r"|x_amz_(?:date|target)|x_amzn_requestid|content_type))))=[!-\[\]-~]*+(?![^\s\\])"
     # These have spaces, and in their usual form nothing that another field could hide in.
-    r'|http\.user_agent="(?:[\w /.#;()+-]++|://)*+"|http\.request\.header\.amz_sdk_request="attempt=\d++; max=\d++"'
-    r'|http\.request\.header\.authorization="AWS4-HMAC-SHA256 Credential=[\w*/-]++, SignedHeaders=[\w;-]++, '
-    r'Signature=\*++")'
+    r'|http\.user_agent="(?:[A-Za-z0-9_ /.#;()+-]++|://)*+"'
+    r'|http\.request\.header\.amz_sdk_request="attempt=\d++; max=\d++"'
+    r'|http\.request\.header\.authorization="AWS4-HMAC-SHA256 Credential=[A-Za-z0-9*/_-]++, '
+    r'SignedHeaders=[a-z0-9;-]++, Signature=\*++")'
 )
 _TOKEN = re.compile(
     rf"^{LINE_PREFIX}|\x1b\[[\d;]*+m|\[\w*+\]"  # their colons and brackets mean nothing

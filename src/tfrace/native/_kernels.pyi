@@ -16,8 +16,11 @@ BUILT_FROM: str
 def line_ends(data: _Data, /) -> bytes:
     """Where each newline is."""
 
-def which(data: _Data, places: _Ints, words: tuple[bytes, ...], /) -> bytearray:
-    """One byte for each place: the last of the words that starts there, counted from 1, or 0."""
+def count_lines(data: _Data, /) -> int:
+    """How many newlines there are."""
+
+def odd_lines(data: _Data, /) -> bytes:
+    """The start and the end of each line that may have a prefix, by a few of its bytes."""
 
 def gather(data: _Data, starts: _Ints, ends: _Ints, /) -> bytes:
     """The spans, end to end."""
@@ -37,7 +40,7 @@ def find_literals(words: _Literals, data: _Data, /) -> bytes:
 def holding_literals(words: _Literals, data: _Data, starts: _Ints, ends: _Ints, /) -> bytearray:
     """One byte for each span: whether it holds any of the words."""
 
-def present_literals(words: _Literals, text: str, labels: tuple[str, ...], /) -> set[str]:
+def present_literals(words: _Literals, text: str | bytes, labels: tuple[str, ...], /) -> set[str]:
     """The label of each word that occurs."""
 
 def read_heads(
@@ -48,7 +51,7 @@ def read_heads(
     columns: tuple[NDArray[Any], ...],
     /,
 ) -> None:
-    """Fills in the columns of `Heads` for the lines that have one."""
+    """Fills in the columns of `Heads`, which must be those of lines with no head."""
 
 def read_fields(text: str, keys: tuple[str, ...], /) -> _Values | None:
     """The first value of each key. None unless the text is ASCII."""

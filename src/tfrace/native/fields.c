@@ -3,6 +3,9 @@
 #include "kernels.h"
 
 #define MOST_KEYS 64
+#define RECENT_BITS 10
+#define LONGEST_SHARED 400
+#define ODD 0x9E3779B97F4A7C15u
 #define TRAILER "timestamp="
 #define BLOCK_LINE "\n  |"
 #define LENGTH(literal) ((Py_ssize_t)sizeof(literal) - 1)
@@ -72,6 +75,20 @@ static PyObject *string_of(const byte *start, const byte *end) {
     return string;
 }
 
+/* Most values recur from call to call. One string for them all is hashed once, and stays in the processor's cache. */
+static PyObject *shared_string_of(const byte *start, const byte *end) {
+    static PyObject *recent[1 << RECENT_BITS];
+    const Py_ssize_t length = end - start;
+    uint64_t head = 0, tail = 0, middle = 0;
+    if (length > LONGEST_SHARED) return string_of(start, end);
+    if (length < 8) memcpy(&head, start, length);
+    else head = eight_bytes(start), middle = eight_bytes(start + (length - 8) / 4), tail = eight_bytes(end - 8);
+    PyObject **slot = &recent[((head * ODD + middle + length) * ODD + tail) * ODD >> (64 - RECENT_BITS)];
+    if (!*slot || PyUnicode_GET_LENGTH(*slot) != length || memcmp(PyUnicode_1BYTE_DATA(*slot), start, length) != 0)
+        Py_XSETREF(*slot, string_of(start, end));
+    return Py_XNewRef(*slot);
+}
+
 /* "a quoted value" on one line, or a word. An empty or unfinished one is None. */
 static PyObject *value_of(Text rest) {
     const byte *start = rest.start, *end = start;
@@ -81,7 +98,7 @@ static PyObject *value_of(Text rest) {
     } else {
         while (end < rest.end && (*end > ' ' || !Py_UNICODE_ISSPACE(*end))) end++;
     }
-    return end == start ? Py_NewRef(Py_None) : string_of(start, end);
+    return end == start ? Py_NewRef(Py_None) : shared_string_of(start, end);
 }
 
 static PyObject *values_of(const Keys *keys) {

@@ -10,8 +10,8 @@
 
 enum { NO_LEVEL, LEVEL_TRACE, LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR };
 /* The columns of `Heads`, in its order */
-enum { FOUND, TIME, OFFSET, OUTER_LEVEL, LEVEL, LOGGER, INNER, MESSAGE, COLUMNS };
-static const Py_ssize_t WIDTHS[COLUMNS] = {1, 8, 8, 8, 8, 8, 1, 8};
+enum { FOUND, TIME, OFFSET, OUTER_LEVEL, LEVEL, LOGGER, INNER, MESSAGE, LEAD, WORD, TRAILER, COLUMNS };
+static const Py_ssize_t WIDTHS[COLUMNS] = {1, 8, 8, 8, 8, 8, 1, 8, 8, 8, 1};
 
 typedef struct {
     int64_t seconds;
@@ -135,8 +135,13 @@ static const byte *read_inner(const byte *at, const byte *end, int built_in, int
     return Py_MIN(at, end);
 }
 
-static int read_line(const Spans *lines, Py_ssize_t row, Loggers *loggers, Py_buffer *columns) {
-    look_ahead(lines, row);
+static int has_trailer(const byte *start, const byte *end) {
+#define AT(length) (end - start >= (length) && STARTS_WITH(end - (length) + 2, "mestamp="))
+    return AT(34) || AT(38) || AT(40);
+#undef AT
+}
+
+static int read_head(const Spans *lines, Py_ssize_t row, Loggers *loggers, Py_buffer *columns) {
     const byte *at = lines->data + lines->starts[row], *end = lines->data + lines->ends[row];
     Stamp stamp;
     if (end - at < 20 || !STARTS_WITH(at, "20") || !read_stamp(at, &stamp) || (at += stamp.length) > end) return 0;
@@ -160,13 +165,26 @@ static int read_line(const Spans *lines, Py_ssize_t row, Loggers *loggers, Py_bu
     return 0;
 }
 
+static int read_line(const Spans *lines, Py_ssize_t row, Loggers *loggers, Py_buffer *columns) {
+    const byte *start = lines->data + lines->starts[row];
+    int64_t *message = (int64_t *)columns[MESSAGE].buf + row;
+    look_ahead(lines, row);
+    *message = lines->starts[row];
+    if (read_head(lines, row, loggers, columns) < 0) return -1;
+    memcpy((uint64_t *)columns[LEAD].buf + row, start, 8);
+    memcpy((uint64_t *)columns[WORD].buf + row, lines->data + *message, 8);
+    ((byte *)columns[TRAILER].buf)[row] = (byte)has_trailer(start, lines->data + lines->ends[row]);
+    return 0;
+}
+
 PyObject *read_heads(PyObject *module, PyObject *args) {
     PyObject *data, *starts, *ends;
     Py_buffer out[COLUMNS];
     Spans lines;
     Loggers loggers = {0};
-    if (!PyArg_ParseTuple(args, "OOOO(w*w*w*w*w*w*w*w*)", &data, &starts, &ends, &loggers.ask, &out[FOUND], &out[TIME],
-                          &out[OFFSET], &out[OUTER_LEVEL], &out[LEVEL], &out[LOGGER], &out[INNER], &out[MESSAGE]))
+    if (!PyArg_ParseTuple(args, "OOOO(w*w*w*w*w*w*w*w*w*w*w*)", &data, &starts, &ends, &loggers.ask, &out[FOUND],
+                          &out[TIME], &out[OFFSET], &out[OUTER_LEVEL], &out[LEVEL], &out[LOGGER], &out[INNER],
+                          &out[MESSAGE], &out[LEAD], &out[WORD], &out[TRAILER]))
         return NULL;
     int failed = spans_open(&lines, data, starts, ends, PADDING) < 0;
     for (int n = 0; !failed && n < COLUMNS; n++)
@@ -176,4 +194,25 @@ PyObject *read_heads(PyObject *module, PyObject *args) {
     spans_close(&lines);
     for (int n = 0; n < COLUMNS; n++) PyBuffer_Release(&out[n]);
     return failed ? NULL : Py_NewRef(Py_None);
+}
+
+static int may_have_prefix(const byte *start, const byte *end) {
+#define HAS(offset, letter) (end - start > (offset) && start[offset] == (letter))
+    if (HAS(0, '2') && HAS(4, '-')) return !HAS(25, '[') && !HAS(29, '[');
+    return HAS(2, ':') || (HAS(3, ' ') && HAS(9, ':')) || (HAS(0, 't') && HAS(4, '=')) || HAS(0, '[') || HAS(0, '>');
+#undef HAS
+}
+
+PyObject *odd_lines(PyObject *module, PyObject *args) {
+    Py_buffer data;
+    Numbers found = {0};
+    if (!PyArg_ParseTuple(args, "y*", &data)) return NULL;
+    const byte *first = data.buf, *last = first + data.len, *end;
+    for (const byte *start = first; start < last && (end = memchr(start, '\n', last - start)); start = end + 1) {
+        if (!may_have_prefix(start, end)) continue;
+        numbers_add(&found, start - first);
+        numbers_add(&found, end - first);
+    }
+    PyBuffer_Release(&data);
+    return numbers_finish(&found);
 }

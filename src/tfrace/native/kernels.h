@@ -22,7 +22,10 @@ void spans_close(Spans *spans);
 /* Spans lie too far apart for the processor to fetch the next ones by itself. */
 static inline void look_ahead(const Spans *spans, Py_ssize_t row) {
 #ifdef __GNUC__
-    if (row + 16 < spans->count) __builtin_prefetch(spans->data + spans->starts[row + 16]);
+    if (row + 16 < spans->count) {
+        __builtin_prefetch(spans->data + spans->starts[row + 16]);
+        __builtin_prefetch(spans->data + spans->starts[row + 16] + 64);
+    }
 #endif
 }
 
@@ -48,7 +51,8 @@ static inline uint64_t eight_bytes(const byte *at) {
 int read_time(const byte *start, const byte *end, double *seconds);
 
 PyObject *line_ends(PyObject *, PyObject *);
-PyObject *which(PyObject *, PyObject *);
+PyObject *count_lines(PyObject *, PyObject *);
+PyObject *odd_lines(PyObject *, PyObject *);
 PyObject *gather(PyObject *, PyObject *);
 PyObject *strings(PyObject *, PyObject *);
 PyObject *pack(PyObject *, PyObject *);

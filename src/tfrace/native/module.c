@@ -7,7 +7,8 @@
 
 static PyMethodDef functions[] = {
     {"line_ends", line_ends, METH_VARARGS, NULL},
-    {"which", which, METH_VARARGS, NULL},
+    {"count_lines", count_lines, METH_VARARGS, NULL},
+    {"odd_lines", odd_lines, METH_VARARGS, NULL},
     {"gather", gather, METH_VARARGS, NULL},
     {"strings", strings, METH_VARARGS, NULL},
     {"pack", pack, METH_VARARGS, NULL},

@@ -1,8 +1,6 @@
-/* Lines and other stretches of a buffer: finding them, testing how they start, and copying them out. */
+/* Lines and other stretches of a buffer: finding them, and copying them out. */
 
 #include "kernels.h"
-
-#define MOST_WORDS 16
 
 int spans_open(Spans *spans, PyObject *data, PyObject *starts, PyObject *ends, Py_ssize_t padding) {
     PyObject *given[] = {data, starts, ends};
@@ -66,31 +64,20 @@ PyObject *line_ends(PyObject *module, PyObject *args) {
     return numbers_finish(&ends);
 }
 
-PyObject *which(PyObject *module, PyObject *args) {
-    PyObject *data, *places, *words;
-    uint64_t wanted[MOST_WORDS] = {0}, masks[MOST_WORDS] = {0};
-    Spans spans;
-    if (!PyArg_ParseTuple(args, "OOO!", &data, &places, &PyTuple_Type, &words)) return NULL;
-    Py_ssize_t count = PyTuple_GET_SIZE(words);
-    for (Py_ssize_t n = 0; n < count; n++) {
-        PyObject *word = PyTuple_GET_ITEM(words, n);
-        if (n == MOST_WORDS || !PyBytes_Check(word) || PyBytes_GET_SIZE(word) > 8)
-            return PyErr_Format(PyExc_ValueError, "up to %d words of up to 8 bytes can be tested", MOST_WORDS);
-        memcpy(&wanted[n], PyBytes_AS_STRING(word), PyBytes_GET_SIZE(word));
-        memset(&masks[n], 0xff, PyBytes_GET_SIZE(word));
+PyObject *count_lines(PyObject *module, PyObject *args) {
+    Py_buffer data;
+    if (!PyArg_ParseTuple(args, "y*", &data)) return NULL;
+    const byte *at = data.buf, *end = at + data.len;
+    Py_ssize_t count = 0;
+    /* A compiler turns the inner loop into a few vector instructions, since its sum fits in a byte. */
+    for (; end - at >= 128; at += 128) {
+        byte here = 0;
+        for (int n = 0; n < 128; n++) here += at[n] == '\n';
+        count += here;
     }
-    if (spans_open(&spans, data, places, places, 8) < 0) return NULL;
-    PyObject *result = PyByteArray_FromStringAndSize(NULL, spans.count);
-    byte *numbers = result ? (byte *)PyByteArray_AS_STRING(result) : NULL;
-    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
-        look_ahead(&spans, row);
-        uint64_t seen = eight_bytes(spans.data + spans.starts[row]);
-        byte number = 0;
-        for (Py_ssize_t n = 0; n < count; n++) number = (seen & masks[n]) == wanted[n] ? (byte)(n + 1) : number;
-        numbers[row] = number;
-    }
-    spans_close(&spans);
-    return result;
+    while (at < end) count += *at++ == '\n';
+    PyBuffer_Release(&data);
+    return PyLong_FromSsize_t(count);
 }
 
 PyObject *gather(PyObject *module, PyObject *args) {

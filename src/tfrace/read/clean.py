@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from tfrace import native
 from tfrace.arrays import binaries
 from tfrace.facts import Problem
 
@@ -127,8 +128,7 @@ def _chunks(head: bytes, stream: BinaryIO, size: int) -> Iterator[bytes]:
 
 
 def count_lines(data: bytes) -> int:
-    """Several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    return native.kernels.count_lines(data) if native.ENABLED else data.count(b"\n")
 
 
 def _too_long(file: str, number: int) -> Problem:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tfrace import native
 from tfrace.read.block import line_ends
 from tfrace.read.clean import without_pasted_colour
 from tfrace.read.console import is_output
@@ -85,10 +86,18 @@ def is_terraforms(text: bytes) -> bool:
 
 
 def plain_length(data: bytes) -> int:
-    """How many bytes of a plain log come before the first line of Terraform's that has a prefix.
+    """How many bytes of a plain log come before the first line of Terraform's that has a prefix."""
+    for start, end in _odd_lines(data).tolist():
+        line = Prefixes().strip(data[start:end])
+        if line.prefixed and is_terraforms(line.text):
+            return int(start)
+    return len(data)
 
-    A few bytes of each line, compared in bulk, leave Python next to none to look at.
-    """
+
+def _odd_lines(data: bytes) -> NDArray[np.int64]:
+    """Where each line that may have a prefix starts and ends. A few bytes, compared in bulk, leave next to none."""
+    if native.ENABLED:
+        return np.frombuffer(native.kernels.odd_lines(data), np.int64).reshape(-1, 2)
     each, ends = np.frombuffer(data, np.uint8), line_ends(data)
     starts = np.append(0, ends[:-1] + 1)
 
@@ -101,11 +110,7 @@ def plain_length(data: bytes) -> int:
     starts, ends, dated = starts[rows], ends[rows], dated[rows]
     timed = has(2, ":") | (has(3, " ") & has(9, ":")) | (has(0, "t") & has(4, "="))
     rows = np.flatnonzero(dated | timed | has(0, "[") | has(0, ">"))
-    for start, end in zip(starts[rows].tolist(), ends[rows].tolist(), strict=True):
-        line = Prefixes().strip(data[start:end])
-        if line.prefixed and is_terraforms(line.text):
-            return int(start)
-    return len(data)
+    return np.column_stack([starts[rows], ends[rows]])
 
 
 class Prefixes:

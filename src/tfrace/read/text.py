@@ -18,9 +18,11 @@ from tfrace.read.stamps import Clocks, printed_at_once
 from tfrace.read.tflog import LogReader, looks_like_log
 from tfrace.read.ui import UiReader, is_ui
 
-BLOCK_SIZE = 2**20
+BLOCK_SIZE = 2**18
+"""A block and its copies stay in the processor's cache while it is cleaned."""
 BATCH_SIZE = 12 * 2**20
 """So much of a plain log is read at once, since Arrow compiles each pattern anew for each batch."""
+_UNIT_BATCH_SIZE = 2**20
 PLAIN_AFTER = 200
 """So many log entries with no prefix show a plain log, whose blocks then pass without a look at each line."""
 MAX_STREAMS = 2000
@@ -189,7 +191,7 @@ class _TextReader:
             key = None, None
         if key not in self._streams:
             readers = self._file, self._secrets, key[1].decode(errors="replace") if key[1] else None
-            log = LogReader(*readers, batch_bytes=BATCH_SIZE if key == (None, None) else BLOCK_SIZE)
+            log = LogReader(*readers, batch_bytes=BATCH_SIZE if key == (None, None) else _UNIT_BATCH_SIZE)
             self._streams[key] = _Stream(log, ConsoleReader(*readers), UiReader(*readers))
         return self._streams[key]
 

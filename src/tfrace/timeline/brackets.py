@@ -24,7 +24,7 @@ _NEVER = float("inf")
 Key = tuple[str, str]
 
 
-@dataclass
+@dataclass(slots=True)
 class _Window:
     """The stretch in which what happens to one AWS object is one operation's doing."""
 

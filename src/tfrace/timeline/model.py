@@ -106,7 +106,7 @@ class Failure:
         return self.address or (self.operation.label if self.operation else f"run {self.run.number}")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Observation:
     """At this time, this resource was seen in this state."""
 
@@ -146,7 +146,7 @@ class Observation:
         return self.source in ("snapshot", "config", "event")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Bracket:
     """AWS finished an operation after `after` and by `by`."""
 

@@ -31,7 +31,9 @@ def tie(run: Run, following: Followers, rules: Rules, known: Mapping[str, set[st
     for call in run.calls:
         exchange = call.exchange
         if exchange and exchange.rpc == _APPLY and exchange.rpc_id:
-            by_rpc.setdefault(exchange.rpc_id, Group(exchange.resource_type, [])).calls.append(call)
+            if exchange.rpc_id not in by_rpc:
+                by_rpc[exchange.rpc_id] = Group(exchange.resource_type, [])
+            by_rpc[exchange.rpc_id].calls.append(call)
         elif exchange is None or not (exchange.rpc or exchange.backend):
             loose.append(call)
         elif exchange.rpc == "ReadResource":

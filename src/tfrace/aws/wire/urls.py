@@ -74,7 +74,7 @@ def rest_operation(api: Model, method: str, url: str) -> str | None:
 
 
 def _required(api: Model, operation: str, location: str) -> set[str]:
-    shape = api.shapes.get(api.input(operation) or "", {})
+    shape = api.shapes[name] if (name := api.input(operation)) else {}
     specs = ((name, shape["members"][name]) for name in shape.get("required", ()))
     return {spec.get("locationName", name) for name, spec in specs if spec.get("location") == location}
 

@@ -18,6 +18,8 @@ from tfrace.keywords import Keywords
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Words = NDArray[np.uint64]
+"""The eight bytes at each of many places. Testing these is many times as fast as going back to the text."""
 
 PADDING = bytes(512)
 """Follows the data, so that a test at a fixed distance from a line's start never reads past the end."""
@@ -31,22 +33,12 @@ class Bytes:
         self.each = np.frombuffer(data, np.uint8)
         self._words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
 
-    def which(self, places: Ints, words: tuple[bytes, ...]) -> NDArray[np.uint8]:
-        """Which of the words, of up to eight bytes each, starts at each place: counted from 1, or 0 for none."""
-        if native.ENABLED:
-            return np.frombuffer(native.kernels.which(self.data, places, words), np.uint8)
-        seen, result = self._words[places], np.zeros(len(places), np.uint8)
-        for number, word in enumerate(words, 1):
-            result[seen & np.uint64(256 ** len(word) - 1) == np.uint64(int.from_bytes(word, "little"))] = number
-        return result
+    def words(self, places: Ints) -> Words:
+        found: Words = self._words[places]
+        return found
 
-    def has(self, places: Ints, *words: bytes) -> Flags:
-        return self.which(places, words) > 0
-
-    def without(self, rows: Ints, places: Ints, *words: bytes) -> Ints:
-        """Those of the rows at whose places none of the words stands."""
-        kept: Ints = rows[self.which(places[rows], words) == 0]
-        return kept
+    def has(self, places: Ints, *starts: bytes) -> Flags:
+        return begin(self._words[places], *starts)
 
     def strings(self, starts: Ints, ends: Ints) -> list[str]:
         if native.ENABLED:
@@ -65,6 +57,15 @@ class Bytes:
         rows = np.flatnonzero(found)
         found[rows] = self.match(starts[rows], ends[rows], pattern)
         return found
+
+
+def begin(words: Words, *starts: bytes) -> Flags:
+    """Which of the words begin with one of the starts, of up to eight bytes each."""
+    found = np.zeros(len(words), np.bool_)
+    for start in starts:
+        kept = words if len(start) == 8 else words & np.uint64(256 ** len(start) - 1)
+        found |= kept == np.uint64(int.from_bytes(start, "little"))
+    return found
 
 
 def labels(names: Sequence[str], codes: Ints) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from tfrace.arrays import binaries
 from tfrace.keywords import Keywords
 from tfrace.read.block import Line
-from tfrace.read.tflog.columns import Bytes, Flags, Ints, cut, matches
+from tfrace.read.tflog.columns import Bytes, Flags, Ints, begin, cut, matches
 from tfrace.read.tflog.heads import Heads, Loggers
 
 SLICE_BYTES = 65536
@@ -84,8 +84,10 @@ class Batch:
     def opening(self, chosen: Flags, wanted: Opening) -> Flags:
         """Which of the chosen entries have a first line that matches."""
         rows, result, width = self.first[chosen], np.zeros(len(chosen), np.bool_), wanted.width
+        if not len(rows):
+            return result
         starts, found = self.heads.message[rows], np.zeros(len(rows), np.bool_)
-        likely = np.flatnonzero(self.text.has(starts, *wanted.starts)) if wanted.starts else slice(None)
+        likely = np.flatnonzero(begin(self.heads.word[rows], *wanted.starts)) if wanted.starts else slice(None)
         spans = starts[likely], np.minimum(self.ends[rows[likely]], starts[likely] + width)
         found[likely] = self.text.match(*spans, wanted.pattern, wanted.keywords)
         if records := self.heads.records:
@@ -95,15 +97,14 @@ class Batch:
         result[chosen] = found
         return result
 
-    def starting(self, chosen: Flags, word: str) -> Flags:
-        """Which of the chosen entries have a message that starts with the word, of up to eight bytes."""
-        rows, result = self.first[chosen], np.zeros(len(chosen), np.bool_)
-        found = self.text.has(self.heads.message[rows], word.encode())
-        for at, row in enumerate(rows.tolist() if self.heads.records else ()):
+    def starting(self, chosen: Flags, *starts: str) -> Flags:
+        """Which of the chosen entries have a message that starts like one of these, in its first eight bytes."""
+        firsts = tuple(start.encode()[:8] for start in starts)
+        found = begin(self.heads.word[self.first], *firsts)
+        for at, row in enumerate(self.first.tolist() if self.heads.records else ()):
             if record := self.heads.records.get(row):
-                found[at] = record["@message"].startswith(word)
-        result[chosen] = found
-        return result
+                found[at] = record["@message"][:8].encode().startswith(firsts)
+        return found & chosen
 
     def entries(self, places: Ints) -> Iterator[Entry]:
         heads = self.heads

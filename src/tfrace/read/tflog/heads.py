@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tfrace.read.tflog.columns import Flags, Floats, Ints
+from tfrace.read.tflog.columns import Flags, Floats, Ints, Words
 
 LEVELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR")
 TRACE, DEBUG, INFO, WARN, ERROR = range(1, 6)
@@ -72,6 +72,12 @@ class Heads:
     """A relayed line that has a head of its own, and so begins a message."""
     message: Ints
     """Where the message starts in the data."""
+    lead: Words
+    """How the line starts."""
+    word: Words
+    """How the message starts."""
+    trailer: Flags
+    """The line ends in `timestamp=…`."""
     records: dict[int, dict[str, Any]] = field(default_factory=dict)
     """The lines that are JSON, with any inner head taken off `@message`."""
 

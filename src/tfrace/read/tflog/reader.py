@@ -102,7 +102,7 @@ class LogReader:
         lines, times, offsets = batch.numbers[first], heads.time[first], heads.offset[first]
         levels, loggers = heads.level[first], heads.logger[first]
         core = loggers == 0
-        wanted = batch.opening(core, WANTED_FROM_CORE) | batch.opening(~core, WANTED_FROM_OTHERS)
+        wanted = batch.opening(core, WANTED_FROM_CORE) | batch.starting(~core, *WANTED_FROM_OTHERS)
         wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
         wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
         commands = set(np.flatnonzero(batch.starting(wanted, "CLI ")).tolist())
@@ -124,9 +124,13 @@ class LogReader:
         paused = times - np.append(self._last_time, times[:-1]) > _PAUSE_S
         restarts = batch.opening(paused, _PLUGIN_START)
         self._last_time = times[-1]
+        given = 0
         for start, stop in pairwise(sorted({0, *np.flatnonzero(openings | restarts).tolist(), len(first)})):
             opening = next(batch.entries(np.array([start]))) if openings[start] else None
             if self._starts_run(opening) if opening else restarts[start] and not self._has_banners:
+                if self._run and given < start:
+                    yield Entries(self._file, self._run.record.line, table[given:start])
+                given = start
                 yield from self._end_run()
             run = self._run = self._run or Run(self._file, int(lines[start]), self._unit)
             if opening:
@@ -137,7 +141,7 @@ class LogReader:
             places = start + np.flatnonzero(wanted[part])
             for place, entry in zip(places.tolist(), batch.entries(places), strict=True):
                 run.add(_as_masked(entry, texts[place].as_py()) if place in commands else entry)
-            yield Entries(self._file, run.record.line, table.slice(start, stop - start))
+        yield Entries(self._file, run.record.line, table[given:])
 
     def _starts_run(self, opening: Entry) -> bool:
         run = self._run

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfrace.keywords import Keywords
 from tfrace.read.block import Block, Line, line_ends
-from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, Ints, latest
+from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, Ints, begin, latest
 from tfrace.read.tflog.entries import Batch
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS, STAMP, Heads, Loggers
 from tfrace.read.tflog.text_heads import find_heads
@@ -53,8 +53,6 @@ _TRACE_WORDS = Keywords(
 )
 # These begin a relayed message although they have no level.
 _OPENERS = (b'{"@', b"HTTP Req", b"HTTP Res", b"Response", b"panic: ", b"fatal er")
-# The lengths of `timestamp=` with a time in UTC, one with an offset, and the same in quotes.
-_TRAILER_LENGTHS = (34, 38, 40)
 
 
 class Splitter:
@@ -100,9 +98,8 @@ class Splitter:
             heads = heads.with_lines_cut(rows, find_heads(text, starts[halves], ends[halves], self._loggers))
         self._drop_strangers(heads, starts)
 
-        trailer = _trailers(text, starts, ends)
-        resumes, outside = _console(text, starts, ends, heads, trailer, torn)
-        parents, chains = self._parents(text, heads, numbers, trailer & (latest(outside) < latest(heads.found)))
+        resumes, outside = _console(text, starts, ends, heads, torn)
+        parents, chains = self._parents(heads, numbers, heads.trailer & (latest(outside) < latest(heads.found)))
         begins = (heads.found | resumes) & ~_joins(heads, parents, outside)
         first = np.flatnonzero(begins)
         stops = np.append(np.flatnonzero(begins | outside), len(starts))
@@ -121,7 +118,7 @@ class Splitter:
         self._in_log |= bool(heads.found[:done].any())
 
         traces = np.zeros(len(starts), np.bool_)
-        rows = text.without(np.flatnonzero((~heads.found | (parents > 0)) & ~outside), starts, b"  | ")
+        rows = np.flatnonzero((~heads.found | (parents > 0)) & ~outside & ~begin(heads.lead, b"  | "))
         traces[rows] = text.match(heads.message[rows], ends[rows], _TRACES, _TRACE_WORDS)
         rows = np.flatnonzero(outside[:done])
         others = zip(
@@ -148,23 +145,22 @@ class Splitter:
         if not self._in_log:
             early = np.cumsum((heads.outer_level > 0) | (heads.logger > 0)) == 0
             heads.found[early], heads.time[early], heads.message[early] = False, np.nan, starts[early]
+            heads.word[early] = heads.lead[early]
 
-    def _parents(
-        self, text: Bytes, heads: Heads, numbers: Ints, trailer: Flags
-    ) -> tuple[Ints, dict[int, tuple[Ints, Ints]]]:
+    def _parents(self, heads: Heads, numbers: Ints, trailer: Flags) -> tuple[Ints, dict[int, tuple[Ints, Ints]]]:
         """For each relayed line that continues a message, that message's first line. Also each logger's chain."""
         relays, owner = np.array(self._loggers.relays), latest(heads.found)
         # go-plugin ends each message that it relays whole with `timestamp=`.
         whole = np.zeros(len(numbers), np.bool_)
         whole[owner[trailer]] = True
-        opens = heads.inner | text.has(heads.message, *_OPENERS)
+        opens = heads.inner | begin(heads.word, *_OPENERS)
         for row, record in heads.records.items():
             whole[row] = "timestamp" in record
             opens[row] = heads.inner[row] or record["@message"].encode().startswith(_OPENERS)
 
         # The level filter can leave only the inner head of a dump's first line. The next line names its logger.
         orphans = np.flatnonzero(heads.found[:-1] & (heads.logger[:-1] == 0))
-        orphans = orphans[text.has(heads.message[orphans], b"[aws-sdk")]
+        orphans = orphans[begin(heads.word[orphans], b"[aws-sdk")]
         orphans = orphans[relays[heads.logger[orphans + 1]] & ~opens[orphans + 1] & ~trailer[orphans + 1]]
         heads.logger[orphans], opens[orphans] = heads.logger[orphans + 1], True
 
@@ -190,7 +186,7 @@ def _any_between(flags: Flags, first: Ints, last: Ints) -> Flags:
 def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     """Where a head stands inside a line: after a prompt, a line number, or what is left of an overwritten line."""
     data = text.data
-    rows = text.without(np.flatnonzero(~heads.found & (ends - starts > 26)), starts, b"  | ", "│".encode(), b'{"@')
+    rows = np.flatnonzero(~heads.found & (ends - starts > 26) & ~begin(heads.lead, b"  | ", "│".encode(), b'{"@'))
     rows = rows[text.match(starts[rows], ends[rows], HEAD, _HEAD_WORDS)]
     found = (
         _HEAD.search(data, start + 1, end)
@@ -207,31 +203,20 @@ def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     return np.array(sorted(places), np.int64)
 
 
-def _trailers(text: Bytes, starts: Ints, ends: Ints) -> Flags:
-    """The lines that end in `timestamp=…`."""
-    found = np.zeros(len(starts), np.bool_)
-    rows = np.flatnonzero(ends - starts >= _TRAILER_LENGTHS[0])
-    for length in _TRAILER_LENGTHS:
-        places = ends[rows] - length
-        here = (places >= starts[rows]) & text.has(np.maximum(places + 2, 0), b"mestamp=")
-        found[rows[here]], rows = True, rows[~here]
-    return found
-
-
-def _console(text: Bytes, starts: Ints, ends: Ints, heads: Heads, trailer: Flags, torn: Flags) -> tuple[Flags, Flags]:
+def _console(text: Bytes, starts: Ints, ends: Ints, heads: Heads, torn: Flags) -> tuple[Flags, Flags]:
     """The lines with no head that are log all the same though console output came before, and those that are not."""
-    bare = ~heads.found
+    bare, trailer = ~heads.found, heads.trailer
     opens = torn & bare
-    rows = text.without(np.flatnonzero(bare), starts, b"  | ", b"   ")
+    rows = np.flatnonzero(bare & (starts < ends) & ~begin(heads.lead, b"  | ", b"   "))
     opens[rows] |= text.match(starts[rows], ends[rows], _CONSOLE)
 
     # An error's own text may have a line that starts `Error: `, but not after an empty one.
     may_follow = (starts == ends) | (heads.found & (heads.level != ERROR))
     rows = np.flatnonzero(bare[1:] & may_follow[:-1]) + 1
-    opens[rows] |= text.has(starts[rows], b"Error: ", b"Warning:")
+    opens[rows] |= begin(heads.lead[rows], b"Error: ", b"Warning:")
     rows = np.flatnonzero(heads.found[:-1] & bare[1:])
     tails = heads.message[rows], np.minimum(ends[rows], heads.message[rows] + 300)
-    opens[rows + 1] |= text.match(*tails, _PARTING, _PARTING_WORDS) & ~text.has(starts[rows + 1], b"panic: ")
+    opens[rows + 1] |= text.match(*tails, _PARTING, _PARTING_WORDS) & ~begin(heads.lead[rows + 1], b"panic: ")
     opens[[row + 1 for row in heads.records if row + 1 < len(bare) and bare[row + 1]]] = True
     opens[0] |= bare[0]
 

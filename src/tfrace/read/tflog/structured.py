@@ -6,6 +6,8 @@ The names are `aws.service` and `aws.operation` until 5.17, then `rpc.service` a
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from tfrace import native
 from tfrace.read.tflog.entries import Entry
 from tfrace.read.tflog.fields import Fields, Values, without_escaped_space
@@ -94,13 +96,19 @@ def _reply(entry: Entry, body: str | None, whole: bool, values: Values) -> Messa
 
 def _message(entry: Entry, is_reply: bool, call: Values) -> Message:
     method, old_method, service, old_service, region, thread, rpc, kind, data_kind, resource_id, state, own_id = call
-    in_method, _, operation = (method or old_method or "").rpartition("/")
+    in_method, operation = _parted(method or old_method)
     service = in_method or service or old_service
-    message = Message(is_reply, entry.line, entry.time, entry.step, service, operation or None, region)
+    message = Message(is_reply, entry.line, entry.time, entry.step, service, operation, region)
     message.rpc, message.resource_type, message.resource_id = rpc, kind or data_kind, resource_id
     message.backend = thread is None and (state is not None or entry.logger.startswith("backend"))
     message.thread = own_id if message.backend else thread
     return message
+
+
+@lru_cache(maxsize=1024)
+def _parted(method: str | None) -> tuple[str, str | None]:
+    service, _, operation = (method or "").rpartition("/")
+    return service, operation or None
 
 
 def _set_body(message: Message, body: str | None, whole: bool) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tfrace import native
-from tfrace.read.tflog.columns import Bytes, Flags, Floats, Ints, cut, distinct
+from tfrace.read.tflog.columns import Bytes, Flags, Floats, Ints, begin, cut, distinct
 from tfrace.read.tflog.heads import ERROR, LEVELS, WARN, Heads, Loggers
 from tfrace.read.tflog.json_heads import read_json_head
 
@@ -23,6 +23,8 @@ _LEVEL_WORDS = {f"[{name}]".encode(): code for code, name in enumerate(LEVELS) i
     b"[ERR]": ERROR,
     b"[WARNING": WARN,
 }
+# The lengths of `timestamp=` with a time in UTC, one with an offset, and the same in quotes.
+_TRAILER_LENGTHS = (34, 38, 40)
 _DIGITS = [0, 1, 2, 3, 5, 6, 8, 9, 11, 12, 14, 15, 17, 18]
 
 
@@ -37,14 +39,21 @@ def find_heads(text: Bytes, starts: Ints, ends: Ints, loggers: Loggers) -> Heads
         logger=np.zeros(count, np.int64),
         inner=np.zeros(count, np.bool_),
         message=starts.copy(),
+        lead=np.zeros(count, "<u8"),
+        word=np.zeros(count, "<u8"),
+        trailer=np.zeros(count, np.bool_),
     )
     if native.ENABLED:
         levels = heads.outer_level, heads.level
         columns = heads.found, heads.time, heads.offset, *levels, heads.logger, heads.inner, heads.message
-        native.kernels.read_heads(text.data, starts, ends, loggers.identify, columns)
+        native.kernels.read_heads(
+            text.data, starts, ends, loggers.identify, (*columns, heads.lead, heads.word, heads.trailer)
+        )
     else:
         _read_with_numpy(heads, text, starts, ends, loggers)
-    for row in np.flatnonzero(text.has(starts, b'{"@')).tolist():
+        heads.lead, heads.word = text.words(starts), text.words(heads.message)
+        heads.trailer = _trailers(text, starts, ends)
+    for row in np.flatnonzero(begin(heads.lead, b'{"@')).tolist():
         read_json_head(heads, row, text.data[starts[row] : ends[row]], loggers)
     return heads
 
@@ -74,6 +83,16 @@ def _read_with_numpy(heads: Heads, text: Bytes, starts: Ints, ends: Ints, logger
     heads.inner[rows] = inner = stamped | (level > 0)
     heads.message[rows[inner]] = np.minimum(after, ends[rows])[inner]
     heads.level[rows[level > 0]] = level[level > 0]
+
+
+def _trailers(text: Bytes, starts: Ints, ends: Ints) -> Flags:
+    found = np.zeros(len(starts), np.bool_)
+    rows = np.flatnonzero(ends - starts >= _TRAILER_LENGTHS[0])
+    for length in _TRAILER_LENGTHS:
+        places = ends[rows] - length
+        here = (places >= starts[rows]) & text.has(np.maximum(places + 2, 0), b"mestamp=")
+        found[rows[here]], rows = True, rows[~here]
+    return found
 
 
 def _stamps(text: Bytes, places: Ints) -> tuple[Flags, Floats, Floats, Ints]:
@@ -107,7 +126,9 @@ def _stamps(text: Bytes, places: Ints) -> tuple[Flags, Floats, Floats, Ints]:
 
 def _levels(text: Bytes, places: Ints) -> tuple[Ints, Ints]:
     """The level at each place, or 0, and where the text after it starts."""
-    word = text.which(places, tuple(_LEVEL_WORDS))
+    words, word = text.words(places), np.zeros(len(places), np.uint8)
+    for number, spelling in enumerate(_LEVEL_WORDS, 1):
+        word[begin(words, spelling)] = number
     level = np.array([0, *_LEVEL_WORDS.values()])[word]
     after = places + np.array([0, *(len(spelling.rstrip(b"]")) + 1 for spelling in _LEVEL_WORDS)])[word]
     for _ in range(2):  # INFO and WARN are padded to the width of the others

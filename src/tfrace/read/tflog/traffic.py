@@ -95,7 +95,8 @@ class Traffic:
 
     def _finish(self, logger: str) -> None:
         entry, parts = self._growing.pop(logger)
-        entry = entry.saying("".join(parts))
+        if len(parts) > 1:
+            entry = entry.saying("".join(parts))
         if entry.message.startswith('{"@'):
             entry = _unsliced(entry)
         self._read(entry)

@@ -10,7 +10,7 @@ from typing import Any
 
 from tfrace.keywords import Keywords
 from tfrace.read.tflog import failures, graph, operations, traffic
-from tfrace.read.tflog.entries import FIRST_WORDS, Opening
+from tfrace.read.tflog.entries import Opening
 
 # Terraform version: 1.9.8
 BANNER = r"(Terraform|OpenTofu) version: v?(\d\S*)"
@@ -87,11 +87,8 @@ WANTED_FROM_CORE = Opening(f"(?m)\\A(?:{_BY_FIRST_WORDS}|{_OPENINGS})")
 WANTED_AFTER_AN_ADDRESS = Opening(
     f"(?m)\\A(?:{'|'.join(_AFTER_AN_ADDRESS)})", keywords=Keywords(*_AFTER_AN_ADDRESS.values())
 )
-WANTED_FROM_OTHERS = Opening(
-    f"\\A(?:{PLUGIN.pattern}|{CLEAN_UP}|{_OPENINGS})",
-    tuple(words[:8].encode() for words in (*_PLUGIN_EVENTS, CLEAN_UP, *_FIXED_OPENINGS)),
-    width=FIRST_WORDS,
-)
+WANTED_FROM_OTHERS = (*_PLUGIN_EVENTS, CLEAN_UP, *_FIXED_OPENINGS)
+"""How their messages start."""
 
 _SHORT = 1000
 _Rule = tuple[Callable[[Any], Any], re.Match[str] | None]
