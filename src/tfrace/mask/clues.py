@@ -64,7 +64,7 @@ _PAIR_PATTERNS = _PLACE_PATTERNS | {keyword: re.compile(keyword + rest) for keyw
 _SHAPE_PATTERNS = {keyword: re.compile(shape.clue) for shape in SHAPES for keyword in shape.keywords}
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
-_LONGEST_REMEMBERED = 1000
+_LONGEST_REMEMBERED = 250
 _MOST_REMEMBERED = 30_000
 plain_texts: set[str] = set()
 """Texts that were found to hold no clue. Polls repeat their bodies, and CloudTrail records most of their values."""
@@ -72,13 +72,15 @@ plain_texts: set[str] = set()
 
 def has_clue(text: str, marks: frozenset[str] = frozenset()) -> bool:
     """Whether a single text is worth reading. `marks` are further field names, in lower case."""
-    if text not in plain_texts:
+    if len(text) > _LONGEST_REMEMBERED:
         if _has_own_clue(text):
             return True
-        if len(text) <= _LONGEST_REMEMBERED:
-            if len(plain_texts) >= _MOST_REMEMBERED:
-                plain_texts.clear()
-            plain_texts.add(text)
+    elif text not in plain_texts:
+        if _has_own_clue(text):
+            return True
+        if len(plain_texts) >= _MOST_REMEMBERED:
+            plain_texts.clear()
+        plain_texts.add(text)
     return bool(marks) and any(map(_lowered(text).__contains__, marks))
 
 
@@ -98,7 +100,8 @@ def _has_own_clue(text: str) -> bool:
         return False
     lowered = _lowered(text)
     after, places = (_AFTER_NAME_OR_LABEL, _PAIR_PATTERNS) if "value" in lowered else (_AFTER_NAME, _PLACE_PATTERNS)
-    for keyword in keywords:
+    # Names come last, since they take the longest to rule out.
+    for keyword in sorted(keywords, key=NAME_KEYWORDS.__contains__):
         if keyword in NAME_KEYWORDS:
             found = any(_names_a_secret(text, lowered, at, after) for at in _places(lowered, keyword))
         elif pattern := places.get(keyword):

@@ -28,13 +28,22 @@ def _offset_type(kind: pa.DataType) -> type[np.int32 | np.int64]:
     return np.int64 if pa.types.is_large_string(kind) else np.int32
 
 
+def _offsets(texts: pa.Array) -> npt.NDArray[np.int32 | np.int64]:
+    if not len(texts):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(texts.buffers()[1], _offset_type(texts.type), texts.offset + len(texts) + 1)[texts.offset :]
+
+
+def text_bytes(texts: pa.Array) -> memoryview:
+    """All the rows' bytes end to end."""
+    offsets = _offsets(texts)
+    return memoryview(texts.buffers()[2] or b"").cast("B")[offsets[0] : offsets[-1]]
+
+
 def text_buffer(texts: pa.Array) -> tuple[memoryview, Positions]:
-    """All the rows' bytes end to end, and where each row starts; the last offset is where the last row ends."""
-    _, offset_buffer, data = texts.buffers()
-    if data is None or not len(texts):
-        return memoryview(b""), np.zeros(len(texts) + 1, np.int64)
-    offsets = np.frombuffer(offset_buffer, _offset_type(texts.type), texts.offset + len(texts) + 1)[texts.offset :]
-    return memoryview(data).cast("B")[offsets[0] : offsets[-1]], offsets.astype(np.int64) - offsets[0]
+    """The same, and where each row starts; the last offset is where the last row ends."""
+    offsets = _offsets(texts)
+    return text_bytes(texts), offsets.astype(np.int64) - offsets[0]
 
 
 def matching_rows(texts: pa.Array, pattern: str) -> pa.Array:

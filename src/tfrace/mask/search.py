@@ -14,7 +14,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from tfrace import native
-from tfrace.mask.columns import Positions, replace_rows, text_buffer
+from tfrace.mask.columns import Positions, replace_rows, text_buffer, text_bytes
 
 LONGEST_KEY = 16
 _WIDTHS = (LONGEST_KEY, 12, 8)
@@ -117,9 +117,9 @@ class Finder:
 
     def rewrite(self, texts: pa.Array, change: Callable[[bytes, Sequence[Hit]], bytes]) -> pa.Array:
         """The array with `change(row, its hits)` in the place of each row that holds a key."""
-        data, offsets = text_buffer(texts)
-        if not (hits := self.find(data)):
+        if not (hits := self.find(text_bytes(texts))):
             return texts
+        data, offsets = text_buffer(texts)
         rows = np.searchsorted(offsets, [at for at, _ in hits], side="right") - 1
         changed = {}
         for row, group in groupby(zip(rows.tolist(), hits, strict=True), key=lambda pair: pair[0]):

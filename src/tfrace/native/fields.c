@@ -6,6 +6,7 @@
 #define RECENT_BITS 10
 #define LONGEST_SHARED 400
 #define ODD 0x9E3779B97F4A7C15u
+#define MOST_SIGNS 1024
 #define TRAILER "timestamp="
 #define BLOCK_LINE "\n  |"
 #define LENGTH(literal) ((Py_ssize_t)sizeof(literal) - 1)
@@ -33,7 +34,7 @@ static const byte *next(int wanted, const byte *at, const byte *end) {
     return at < end ? memchr(at, wanted, end - at) : NULL;
 }
 
-static int begins(const byte *at, const byte *end, const char *word) {
+static inline int begins(const byte *at, const byte *end, const char *word) {
     return (size_t)(end - at) >= strlen(word) && memcmp(at, word, strlen(word)) == 0;
 }
 
@@ -60,12 +61,21 @@ static int prepare(Keys *keys, PyObject *names) {
     return 0;
 }
 
-static void look(Keys *keys, Text text) {
-    for (const byte *at = text.start; (at = next('=', at, text.end)); at++) {
-        uint64_t likely = at > text.start ? keys->ending_in[at[-1]] : 0;
-        for (int n = 0; likely; n++, likely >>= 1)
-            if (likely & 1 && !keys->found[n].start && is_named(text, at, keys->names[n]))
-                keys->found[n] = (Text){at + 1, text.end};
+static int lowest_bit(uint64_t bits) {
+#ifdef __GNUC__
+    return __builtin_ctzll(bits);
+#else
+    int n = 0;
+    while (!(bits >> n & 1)) n++;
+    return n;
+#endif
+}
+
+static void note(Keys *keys, Text text, const byte *equals) {
+    for (uint64_t likely = equals > text.start ? keys->ending_in[equals[-1]] : 0; likely; likely &= likely - 1) {
+        const int n = lowest_bit(likely);
+        if (!keys->found[n].start && is_named(text, equals, keys->names[n]))
+            keys->found[n] = (Text){equals + 1, text.end};
     }
 }
 
@@ -116,7 +126,8 @@ PyObject *read_fields(PyObject *module, PyObject *args) {
     Keys keys;
     if (!PyArg_ParseTuple(args, "UO!", &text, &PyTuple_Type, &names) || prepare(&keys, names) < 0) return NULL;
     if (!is_ascii(text)) Py_RETURN_NONE;
-    look(&keys, text_of(text));
+    Text whole = text_of(text);
+    for (const byte *at = whole.start; (at = next('=', at, whole.end)); at++) note(&keys, whole, at);
     return values_of(&keys);
 }
 
@@ -180,24 +191,30 @@ PyObject *read_entry(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "UUO!", &given, &body_name, &PyTuple_Type, &names) || prepare(&keys, names) < 0)
         return NULL;
     if (!is_ascii(given) || !is_ascii(body_name)) Py_RETURN_NONE;
-    Text text = text_of(given), name = text_of(body_name), value = {NULL, NULL};
-    const byte *trailer = NULL;
+    Text text = text_of(given), name = text_of(body_name);
+    const byte *trailer = NULL, *signs[MOST_SIGNS];
+    int count = 0, named = -1;
     for (const byte *at = text.start; !trailer && (at = next('=', at, text.end)); at++) {
+        if (count == MOST_SIGNS) Py_RETURN_NONE;
         if (at + 1 - text.start >= LENGTH(TRAILER) && STARTS_WITH(at + 1 - LENGTH(TRAILER), TRAILER)) trailer = at + 1;
-        else if (!value.start && is_named(text, at, name)) value.start = at + 1;
+        else signs[count++] = at;
+        if (named < 0 && !trailer && is_named(text, at, name)) named = count - 1;
     }
     double time;
     if (!trailer || !read_time(trailer, text.end, &time)) Py_RETURN_NONE;
     text.end = trailer - LENGTH(TRAILER);
     if (text.end - text.start >= 2 && STARTS_WITH(text.end - 2, ": ")) text.end -= 2;
-    if (!value.start) {
-        look(&keys, text);
+    if (named < 0) {
+        for (int n = 0; n < count; n++) note(&keys, text, signs[n]);
         return Py_BuildValue("dON", time, Py_None, values_of(&keys));
     }
-    value.end = text.end;
+    Text value = {signs[named] + 1, text.end};
     PyObject *body = body_of(&value);
     if (!body || body == Py_None) return body;
-    look(&keys, (Text){text.start, value.start - (name.end - name.start) - 2});
-    look(&keys, (Text){value.end, text.end});
+    const Text before = {text.start, signs[named] - (name.end - name.start) - 1}, after = {value.end, text.end};
+    for (int n = 0; n < count; n++) {
+        if (signs[n] < before.end) note(&keys, before, signs[n]);
+        else if (signs[n] >= after.start) note(&keys, after, signs[n]);
+    }
     return Py_BuildValue("dNN", time, body, values_of(&keys));
 }

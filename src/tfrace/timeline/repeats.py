@@ -8,7 +8,7 @@ from functools import lru_cache
 from tfrace.aws import wire
 from tfrace.facts import Document
 
-_MOST_REMEMBERED = 4096
+_MOST_REMEMBERED = 512
 _LONGEST_REMEMBERED = 8192
 # All that differs between two XML replies that say the same: <ResponseMetadata><RequestId>8b616b24-…</RequestId>,
 # or from EC2, right after the root, <requestId>8b616b24-…</requestId>
