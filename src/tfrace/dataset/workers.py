@@ -140,7 +140,7 @@ def serve() -> None:
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with collecting_afterwards():
         dedicate()
-        import tfrace.dataset.conversion  # noqa: F401
+        from tfrace.dataset.conversion import preparations
 
         gc.freeze()
 
@@ -156,6 +156,9 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     _send("ready", replies)
+    for step in preparations():
+        if tasks.empty():
+            step()
     while True:
         try:
             result = tasks.get()()

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tfrace import native
 from tfrace.keywords import Keywords
 from tfrace.mask.clues import BESIDE_A_VALUE, LABEL_ENDS, NAME_KEYWORDS, PLACES, VALUE_FOLLOWS
-from tfrace.mask.columns import matching_rows, text_buffer
+from tfrace.mask.columns import Positions, matching_rows, text_buffer
 from tfrace.mask.policy import FORMS, KEY_OWNERS
 from tfrace.mask.shapes import PEM_START, SHAPES
 
@@ -35,18 +35,18 @@ COLUMN_PATTERN = "|".join(
 
 # The same clues by how they start, and with what must follow that. It admits a little more than RE2 does.
 _OWNED = "|".join(f"(?<={owner}key)|(?<={owner}[_.-]key)" for owner in KEY_OWNERS)
-_THEN = f"(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
 _REST_OF_NAME = {
     **dict.fromkeys(NAME_KEYWORDS, _FORM),
     "pass": f"(?:(?:words?|wd|phrase|code){_FORM})?",
-    "key": rf"(?:(?:[_-]?(?:material|pem)|(?={_FORM}{_THEN})(?:{_OWNED})){_FORM}|(?-i:(?<=_KEY)))",
+    "key": rf"(?:(?:[_-]?(?:material|pem)|(?:{_OWNED})){_FORM}|(?-i:(?<=_KEY)))",
     "credentials": "(?:[_-]?json)?",
     "connection": "[_-]?string",
     "_auth": "(?-i:(?<=_AUTH))",
     **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
 }
+_AFTER_ANY_NAME = rf"(?-i:[\w-]*+)(?:\.member)?(?:\.\d+)?(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
 _FOLLOWING = {
-    **{keyword: f"{rest}(?![a-z]){_THEN}" for keyword, rest in _REST_OF_NAME.items()},
+    **{keyword: rf"{rest}(?![\w.-])" for keyword, rest in _REST_OF_NAME.items()},
     **(PLACES | BESIDE_A_VALUE),
     **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
     **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY
@@ -77,11 +77,9 @@ def rows_with_clues(texts: pa.Array) -> list[int]:
     for keyword, ends in _STARTS.ends_in(data):
         if keyword not in _FOLLOWING:
             continue
-        rows = np.searchsorted(offsets, ends) - 1
-        # A repeated keyword must not send each search to the end of a huge row.
-        limits = np.minimum(offsets[rows + 1], ends + _LONGEST_FOLLOWING)
-        follows = map(_compiled(_FOLLOWING[keyword]).match, repeat(data), ends.tolist(), limits.tolist())
-        found.update(compress(rows.tolist(), follows))
+        if keyword in NAME_KEYWORDS:
+            ends = _followed_by(_AFTER_ANY_NAME, data, offsets, ends)
+        found.update((np.searchsorted(offsets, _followed_by(_FOLLOWING[keyword], data, offsets, ends)) - 1).tolist())
     return sorted(found)
 
 
@@ -91,7 +89,15 @@ def goes_on(entry: str) -> bool:
     return end.rstrip().endswith(_LAST_OF_GOES_ON) and _GOES_ON.search(end) is not None
 
 
+def _followed_by(pattern: str, data: memoryview, offsets: Positions, ends: Positions) -> Positions:
+    if not len(ends):
+        return ends
+    # A repeated keyword must not send each search to the end of a huge row.
+    limits = np.minimum(offsets[np.searchsorted(offsets, ends)], ends + _LONGEST_FOLLOWING)
+    places = ends.tolist()
+    return np.fromiter(compress(places, map(_compiled(pattern).match, repeat(data), places, limits.tolist())), np.int64)
+
+
 @cache
 def _compiled(following: str) -> re.Pattern[bytes]:
-    # Nothing that follows a name starts with one of its letters, so going back over them would only cost time.
-    return re.compile(following.replace(r"[\w-]*", r"[\w-]*+").encode(), re.IGNORECASE)
+    return re.compile(following.encode(), re.IGNORECASE)

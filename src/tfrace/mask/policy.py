@@ -207,9 +207,8 @@ def _of_pair(parents: Sequence[str], siblings: Mapping[str, str]) -> Kind | None
 
 def _marked(name: str, parents: Sequence[str], marks: frozenset[str]) -> bool:
     enclosing = {squash(parent) for parent in parents}
-    if not is_worth_marking(name) or enclosing & _TAG_LISTS:
-        return False
-    return name in marks or not enclosing.isdisjoint(marks)
+    marked = name in marks or not enclosing.isdisjoint(marks)
+    return marked and is_worth_marking(name) and enclosing.isdisjoint(_TAG_LISTS)
 
 
 def is_worth_marking(name: str) -> bool:

@@ -36,7 +36,13 @@ def find_spans(text: str, marks: frozenset[str] = frozenset(), layers: int = _MO
 
 def _find(text: str, marks: frozenset[str], layers: int) -> tuple[list[Span], list[Span]]:
     named = list(find_variables(text))
-    named += _outside(named, (span for field in find_fields(text) for span in _judged(text, field, marks)))
+    judged = [
+        span
+        for field in find_fields(text)
+        if (kind := policy.judge(field.name, field.value, field.parents, field.siblings, marks))
+        for span in _spans_of(text, field, kind)
+    ]
+    named += _outside(named, judged)
     shaped = list(find_shapes(text))
     for escaping, sign in _LAYERS:
         if layers and sign.search(text):
@@ -53,16 +59,15 @@ def _find(text: str, marks: frozenset[str], layers: int) -> tuple[list[Span], li
     return named, shaped
 
 
-def _outside(outer: list[Span], spans: Iterable[Span]) -> list[Span]:
+def _outside(outer: list[Span], spans: list[Span]) -> list[Span]:
     """The spans that do not start inside one of `outer`."""
+    if not outer:
+        return spans
     edges = [edge for stretch in _merged(sorted(outer, key=lambda span: span.start)) for edge in stretch]
     return [span for span in spans if bisect_right(edges, span.start) % 2 == 0]
 
 
-def _judged(text: str, field: Field, marks: frozenset[str]) -> Iterator[Span]:
-    kind = policy.judge(field.name, field.value, field.parents, field.siblings, marks)
-    if kind is None:
-        return
+def _spans_of(text: str, field: Field, kind: policy.Kind) -> Iterator[Span]:
     if kind is policy.AUTHORIZATION and (scheme := _SCHEME.match(text, field.start, field.end)):
         if not policy.is_no_secret(value := field.value[len(scheme[0]) :]):
             yield Span(scheme.end(), field.end, kind, value)

@@ -14,7 +14,7 @@
 /* These bits are alike in a letter of either case. They confuse some other bytes too, which the last comparison parts.
  */
 #define CASELESS_BITS 0x5f5f5f5f5f5f5f5fu
-#define PROBES_AT_ONCE 256
+#define FOURS 128
 
 typedef struct {
     PyObject *words;
@@ -76,28 +76,41 @@ static int words_at(const Literals *set, const byte *data, Py_ssize_t size, Py_s
     return 0;
 }
 
-/* In order of position, and at one position the shorter word first. Returns whether it was stopped. */
-static int scan(const Literals *set, const byte *data, Py_ssize_t size, Found found, void *state) {
+/* Notes the first probe of each four that holds a hit, from `*probe` on. No branch could foresee one, so none is used.
+ */
+static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, Py_ssize_t *probe, Py_ssize_t *hits) {
     const byte *grams = set->grams;
-    const Py_ssize_t stride = set->stride;
+    const Py_ssize_t stride = set->stride, last = Py_MIN(size - GRAM - 3 * stride, *probe + (FOURS - 1) * 4 * stride);
     const uint32_t bits = (uint32_t)set->bits;
     const int shift = set->shift;
-    Py_ssize_t probe = 0, untried = 0, hits[PROBES_AT_ONCE];
+    size_t count = 0;
+    Py_ssize_t at = *probe;
+#define HIT(steps) grams[gram_slot(data + at + (steps) * stride, bits, shift)]
+    for (; at <= last; at += 4 * stride) {
+        hits[count] = at;
+        count += (HIT(0) | HIT(1) | HIT(2) | HIT(3)) != 0;
+    }
+#undef HIT
+    if (at == *probe) hits[count++] = at, at += ((size - GRAM - at) / stride + 1) * stride;
+    *probe = at;
+    return count;
+}
+
+/* In order of position, and at one position the shorter word first. Returns whether it was stopped. */
+static int scan(const Literals *set, const byte *data, Py_ssize_t size, Found found, void *state) {
+    const Py_ssize_t stride = set->stride;
+    Py_ssize_t probe = 0, untried = 0, hits[FOURS];
     while (probe + GRAM <= size) {
-        /* Hits are noted without a branch, since none could be foreseen. */
-        const Py_ssize_t last = Py_MIN(size - GRAM, probe + (PROBES_AT_ONCE - 1) * stride);
-        size_t count = 0;
-#pragma GCC unroll 8
-        for (; probe <= last; probe += stride) {
-            hits[count] = probe;
-            count += grams[gram_slot(data + probe, bits, shift)] != 0;
-        }
+        const size_t count = find_hits(set, data, size, &probe, hits);
         for (size_t n = 0; n < count; n++) {
-            Py_ssize_t at = hits[n] - stride + 1;
-            for (int places = grams[gram_slot(data + hits[n], bits, shift)]; places; places >>= 1, at++) {
-                if (!(places & 1) || at < untried) continue;
-                if (words_at(set, data, size, at, found, state)) return 1;
-                untried = at + 1;
+            for (Py_ssize_t hit = hits[n]; hit < hits[n] + 4 * stride && hit < probe; hit += stride) {
+                Py_ssize_t at = hit - stride + 1;
+                int places = set->grams[gram_slot(data + hit, (uint32_t)set->bits, set->shift)];
+                for (; places; places >>= 1, at++) {
+                    if (!(places & 1) || at < untried) continue;
+                    if (words_at(set, data, size, at, found, state)) return 1;
+                    untried = at + 1;
+                }
             }
         }
     }
