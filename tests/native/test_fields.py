@@ -1,11 +1,13 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from twins import damaged, needs_kernels, thorough, without_kernels
 
+from tfrace.facts import RunRecord
 from tfrace.mask.secrets import Secrets
-from tfrace.read.tflog import structured
-from tfrace.read.tflog.entries import Entry
-from tfrace.read.tflog.traffic import Traffic
+from tfrace.read.block import Block
+from tfrace.read.tflog import LogReader, structured
+from tfrace.read.tflog.splitter import Splitter
 
 pytestmark = needs_kernels
 MESSAGES = [
@@ -22,22 +24,33 @@ MESSAGES = [
 FRAGMENTS = [*'013679"= \n\t\x1c\\:|é', "\n  |", "\n  | ", "  |", " timestamp=", " tf_rpc=", " error=", " @a="]
 
 
-def entry(message):
-    return Entry(1, 1 + message.count("\n"), 5.0, 1.0, 2, "provider.terraform-provider-aws", message)
+def block(message):
+    data = f"2024-03-05T12:00:00.000Z [DEBUG] provider.terraform-provider-aws: {message}\n".encode()
+    return Block(data, range(1, 1 + data.count(b"\n")))
 
 
-def exchanges(message):
-    traffic = Traffic()
-    traffic.add(entry(message))
-    return traffic.exchanges("x.log", Secrets(), lambda time, step, line: time)
+def runs(message):
+    reader = LogReader("x.log", Secrets())
+    return [fact for fact in (*reader.feed(block(message)), *reader.close()) if isinstance(fact, RunRecord)]
 
 
 @pytest.mark.parametrize("message", MESSAGES)
 def test_the_kernel_takes_the_usual_forms(message):
-    assert structured.read_usual(entry(message)).time > 1e9
+    splitter = Splitter()
+    splitter.add(block(message))
+    (read,) = structured.read_usual(splitter.split(final=True), np.array([0]))
+    assert read.is_reply == ("Response" in message)
 
 
 @thorough
 @given(damaged(MESSAGES, FRAGMENTS))
 def test_an_entry_is_read_alike(message):
-    assert exchanges(message) == without_kernels(exchanges, message)
+    assert runs(message) == without_kernels(runs, message)
+
+
+@pytest.mark.parametrize(
+    "remains", ["panic: boom\n\ngoroutine 1", "[DEBUG] aws_vpc.a: applying the planned Create change"]
+)
+def test_what_is_left_of_another_entry_inside_a_message_is_still_read(remains):
+    (run,) = runs(f"HTTP Request Sent: http.method=GET\n{remains}\n a=b timestamp=2024-03-05T12:00:00.000Z")
+    assert len(run.exchanges) == len(run.diagnostics) + len(run.marks) == 1

@@ -56,10 +56,12 @@ def read_heads(
 def read_fields(text: str, keys: tuple[str, ...], /) -> _Values | None:
     """The first value of each key. None unless the text is ASCII."""
 
-def read_entry(text: str, body_key: str, keys: tuple[str, ...], /) -> tuple[float, str | None, _Values] | None:
-    """The time in an entry's trailer, its body, and the other values. None unless it has the usual form.
+def read_entries(
+    data: _Data, starts: _Ints, ends: _Ints, heading: str, body_key: str, keys: tuple[str, ...], /
+) -> list[tuple[float, str | None, _Values] | None]:
+    """For each entry, the time in its trailer, its body, and the other values. None unless it has the usual form.
 
-    That is ASCII, with its only `timestamp=` at its end, and with its body, if any, as a block or in quotes.
+    That is ASCII from the heading to its only `timestamp=`, with its body, if any, as a block or in quotes.
     """
 
 def decode_xml(text: str, steps: Mapping[str, tuple[str, int, Any]], /) -> dict[str, Any] | None:

@@ -185,13 +185,15 @@ static PyObject *body_of(Text *value) {
     return body;
 }
 
-PyObject *read_entry(PyObject *module, PyObject *args) {
-    PyObject *given, *body_name, *names;
-    Keys keys;
-    if (!PyArg_ParseTuple(args, "UUO!", &given, &body_name, &PyTuple_Type, &names) || prepare(&keys, names) < 0)
-        return NULL;
-    if (!is_ascii(given) || !is_ascii(body_name)) Py_RETURN_NONE;
-    Text text = text_of(given), name = text_of(body_name);
+static int is_all_ascii(Text text) {
+    byte bits = 0;
+    for (const byte *at = text.start; at < text.end; at++) bits |= *at;
+    return bits < 128;
+}
+
+static PyObject *read_entry(Text text, const char *heading, Text name, Keys *keys) {
+    if (!begins(text.start, text.end, heading) || !is_all_ascii(text)) Py_RETURN_NONE;
+    for (Py_ssize_t n = 0; n < keys->count; n++) keys->found[n].start = NULL;
     const byte *trailer = NULL, *signs[MOST_SIGNS];
     int count = 0, named = -1;
     for (const byte *at = text.start; !trailer && (at = next('=', at, text.end)); at++) {
@@ -205,16 +207,36 @@ PyObject *read_entry(PyObject *module, PyObject *args) {
     text.end = trailer - LENGTH(TRAILER);
     if (text.end - text.start >= 2 && STARTS_WITH(text.end - 2, ": ")) text.end -= 2;
     if (named < 0) {
-        for (int n = 0; n < count; n++) note(&keys, text, signs[n]);
-        return Py_BuildValue("dON", time, Py_None, values_of(&keys));
+        for (int n = 0; n < count; n++) note(keys, text, signs[n]);
+        return Py_BuildValue("dON", time, Py_None, values_of(keys));
     }
     Text value = {signs[named] + 1, text.end};
     PyObject *body = body_of(&value);
     if (!body || body == Py_None) return body;
     const Text before = {text.start, signs[named] - (name.end - name.start) - 1}, after = {value.end, text.end};
     for (int n = 0; n < count; n++) {
-        if (signs[n] < before.end) note(&keys, before, signs[n]);
-        else if (signs[n] >= after.start) note(&keys, after, signs[n]);
+        if (signs[n] < before.end) note(keys, before, signs[n]);
+        else if (signs[n] >= after.start) note(keys, after, signs[n]);
     }
-    return Py_BuildValue("dNN", time, body, values_of(&keys));
+    return Py_BuildValue("dNN", time, body, values_of(keys));
+}
+
+PyObject *read_entries(PyObject *module, PyObject *args) {
+    PyObject *data, *starts, *ends, *names;
+    const char *heading, *name;
+    Keys keys;
+    Spans spans;
+    if (!PyArg_ParseTuple(args, "OOOssO!", &data, &starts, &ends, &heading, &name, &PyTuple_Type, &names) ||
+        prepare(&keys, names) < 0 || spans_open(&spans, data, starts, ends, 0) < 0)
+        return NULL;
+    const Text body_name = {(const byte *)name, (const byte *)name + strlen(name)};
+    PyObject *result = PyList_New(spans.count);
+    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
+        Text text = {spans.data + spans.starts[row], spans.data + spans.ends[row]};
+        PyObject *found = read_entry(text, heading, body_name, &keys);
+        if (found) PyList_SET_ITEM(result, row, found);
+        else Py_CLEAR(result);
+    }
+    spans_close(&spans);
+    return result;
 }

@@ -62,5 +62,5 @@ PyObject *holding_literals(PyObject *, PyObject *);
 PyObject *present_literals(PyObject *, PyObject *);
 PyObject *read_heads(PyObject *, PyObject *);
 PyObject *read_fields(PyObject *, PyObject *);
-PyObject *read_entry(PyObject *, PyObject *);
+PyObject *read_entries(PyObject *, PyObject *);
 PyObject *decode_xml(PyObject *, PyObject *);

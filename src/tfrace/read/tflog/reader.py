@@ -14,7 +14,8 @@ from tfrace import arrays
 from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
-from tfrace.read.tflog import columns, splitter
+from tfrace.read.tflog import columns, splitter, structured
+from tfrace.read.tflog.columns import Ints
 from tfrace.read.tflog.entries import FIRST_WORDS, Batch, Entry, Opening
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
@@ -105,7 +106,6 @@ class LogReader:
         wanted = batch.opening(core, WANTED_FROM_CORE) | batch.starting(~core, *WANTED_FROM_OTHERS)
         wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
         wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
-        commands = set(np.flatnonzero(batch.starting(wanted, "CLI ")).tolist())
         line_column = arrays.numbers(lines)
         texts = self._secrets.mask_column(batch.texts(), self._file, line_column)
         table = pa.Table.from_arrays(
@@ -138,9 +138,7 @@ class LogReader:
                 self._has_banners = True
             part = slice(start, stop)
             run.count(batch, part)
-            places = start + np.flatnonzero(wanted[part])
-            for place, entry in zip(places.tolist(), batch.entries(places), strict=True):
-                run.add(_as_masked(entry, texts[place].as_py()) if place in commands else entry)
+            _read_entries(run, batch, start + np.flatnonzero(wanted[part]), texts)
         yield Entries(self._file, run.record.line, table[given:])
 
     def _starts_run(self, opening: Entry) -> bool:
@@ -173,6 +171,19 @@ class LogReader:
         if self._zone and False in run.spans and abs(run.spans[False][0] - self._zone[1]) <= _SAME_ZONE_S:
             return self._zone[0]
         return None
+
+
+def _read_entries(run: Run, batch: Batch, places: Ints, masked: pa.Array) -> None:
+    messages = structured.read_usual(batch, places)
+    entries = batch.entries(places[np.array([message is None for message in messages], np.bool_)])
+    loggers = batch.heads.logger[batch.first[places]].tolist()
+    for place, message, logger in zip(places.tolist(), messages, loggers, strict=True):
+        if message:
+            run.traffic.take(message, batch.loggers.names[logger])
+        elif (entry := next(entries)).message.startswith("CLI "):
+            run.add(_as_masked(entry, masked[place].as_py()))
+        else:
+            run.add(entry)
 
 
 def _kind(opening: Entry) -> str:

@@ -8,13 +8,19 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+import numpy as np
+
 from tfrace import native
-from tfrace.read.tflog.entries import Entry
+from tfrace.keywords import Keywords
+from tfrace.read.tflog.columns import Ints, begin
+from tfrace.read.tflog.entries import Batch, Entry
 from tfrace.read.tflog.fields import Fields, Values, without_escaped_space
 from tfrace.read.tflog.messages import Message, http_date, number, request_id_in
 
 REQUEST = "HTTP Request Sent"
 REPLY = "HTTP Response Received"
+_REMAINS = Keywords("goroutine ", "applying the ")
+"""An entry with one of these may hold what is left of a panic or of a start, and is read as text."""
 
 _REQUEST_BODY, _REPLY_BODY = "http.request.body", "http.response.body"
 _OF_A_CALL = (
@@ -35,42 +41,54 @@ _OF_A_REPLY = (
 )
 
 
-def read_usual(entry: Entry) -> Message | None:
-    """A whole entry in one step, if the kernel is there and finds it in the usual form."""
-    if not native.ENABLED or entry.record:
-        return None
-    if entry.message.startswith(REQUEST):
-        read, found = _request, native.kernels.read_entry(entry.message, _REQUEST_BODY, _OF_A_REQUEST)
-    elif entry.message.startswith(REPLY):
-        read, found = _reply, native.kernels.read_entry(entry.message, _REPLY_BODY, _OF_A_REPLY)
-    else:
-        return None
-    if found is None:
-        return None
-    time, body, values = found
-    message = read(entry, body and without_escaped_space(body), True, values)
-    message.time, message.step = time, 0.001
-    return message
+def read_usual(batch: Batch, places: Ints) -> list[Message | None]:
+    """Straight from the bytes, if the kernel is there, those of the entries that are a message in the usual form."""
+    messages: list[Message | None] = [None] * len(places)
+    if not native.ENABLED:
+        return messages
+    heads, data, rows = batch.heads, batch.text.data, batch.first[places]
+    whole = (heads.logger[rows] > 0) & (batch.parents[rows] == 0) & ~batch.joined[places]
+    for heading, body_key, keys, read in (
+        (REQUEST, _REQUEST_BODY, _OF_A_REQUEST, _request),
+        (REPLY, _REPLY_BODY, _OF_A_REPLY, _reply),
+    ):
+        chosen = np.flatnonzero(whole & begin(heads.word[rows], heading[:8].encode()))
+        starts, ends = heads.message[rows[chosen]], batch.ends[batch.last[places[chosen]]]
+        ends = np.where(_REMAINS.may_be_in(data, starts, ends), starts, ends)
+        loggers = map(batch.loggers.names.__getitem__, heads.logger[rows[chosen]].tolist())
+        found = native.kernels.read_entries(data, starts, ends, heading, body_key, keys)
+        for at, line, logger, one in zip(
+            chosen.tolist(), batch.numbers[rows[chosen]].tolist(), loggers, found, strict=True
+        ):
+            if one:
+                time, body, values = one
+                body = body and without_escaped_space(body)
+                messages[at] = read(Message(read is _reply, line, time, 0.001), logger, body, True, values)
+    return messages
 
 
 def read_request(entry: Entry, fields: Fields) -> Message:
     body, whole = fields.take(_REQUEST_BODY)
-    return _request(entry, body, whole, fields.get_each(_OF_A_REQUEST))
+    message = Message(False, entry.line, entry.time, entry.step)
+    return _request(message, entry.logger, body, whole, fields.get_each(_OF_A_REQUEST))
 
 
 def read_reply(entry: Entry, fields: Fields) -> Message:
     body, whole = fields.take(_REPLY_BODY)
-    return _reply(entry, body, whole, fields.get_each(_OF_A_REPLY))
+    message = Message(True, entry.line, entry.time, entry.step)
+    return _reply(message, entry.logger, body, whole, fields.get_each(_OF_A_REPLY))
 
 
 def identify(entry: Entry, fields: Fields, *, is_reply: bool) -> Message:
     """A message with the fields that say which call it belongs to."""
-    return _message(entry, is_reply, fields.get_each(_OF_A_CALL))
+    message = Message(is_reply, entry.line, entry.time, entry.step)
+    _set_call(message, entry.logger, fields.get_each(_OF_A_CALL))
+    return message
 
 
-def _request(entry: Entry, body: str | None, whole: bool, values: Values) -> Message:
+def _request(message: Message, logger: str, body: str | None, whole: bool, values: Values) -> Message:
     method, new_method, url, resends, length, signature, sdk_request, target = values[:8]
-    message = _message(entry, False, values[8:])
+    _set_call(message, logger, values[8:])
     message.method, message.url, message.length = method or new_method, url, number(length)
     message.sign(signature, sdk_request)
     if message.attempt is None and (resent := number(resends)) is not None:
@@ -81,9 +99,9 @@ def _request(entry: Entry, body: str | None, whole: bool, values: Values) -> Mes
     return message
 
 
-def _reply(entry: Entry, body: str | None, whole: bool, values: Values) -> Message:
+def _reply(message: Message, logger: str, body: str | None, whole: bool, values: Values) -> Message:
     status, new_status, length, duration, date, error_type, query_error, usual_id, s3_id, other_id = values[:10]
-    message = _message(entry, True, values[10:])
+    _set_call(message, logger, values[10:])
     message.status, message.length, message.date = number(status or new_status), number(length), http_date(date)
     if (milliseconds := number(duration)) is not None:
         message.duration = milliseconds / 1000
@@ -94,15 +112,13 @@ def _reply(entry: Entry, body: str | None, whole: bool, values: Values) -> Messa
     return message
 
 
-def _message(entry: Entry, is_reply: bool, call: Values) -> Message:
+def _set_call(message: Message, logger: str, call: Values) -> None:
     method, old_method, service, old_service, region, thread, rpc, kind, data_kind, resource_id, state, own_id = call
-    in_method, operation = _parted(method or old_method)
-    service = in_method or service or old_service
-    message = Message(is_reply, entry.line, entry.time, entry.step, service, operation, region)
+    in_method, message.operation = _parted(method or old_method)
+    message.service, message.region = in_method or service or old_service, region
     message.rpc, message.resource_type, message.resource_id = rpc, kind or data_kind, resource_id
-    message.backend = thread is None and (state is not None or entry.logger.startswith("backend"))
+    message.backend = thread is None and (state is not None or logger.startswith("backend"))
     message.thread = own_id if message.backend else thread
-    return message
 
 
 @lru_cache(maxsize=1024)

@@ -62,12 +62,16 @@ class Traffic:
             return
         if growing:
             self._finish(entry.logger)
-        if message := structured.read_usual(entry):
-            self._keep(message)
-        elif entry.logger and entry.message.startswith(("[aws-sdk-go", '{"@')):
+        if entry.logger and entry.message.startswith(("[aws-sdk-go", '{"@')):
             self._growing[entry.logger] = entry, [entry.message]
         else:
             self._read(entry)
+
+    def take(self, message: Message, logger: str) -> None:
+        """In the place of `add`, for an entry that has been read already."""
+        if logger in self._growing:
+            self._finish(logger)
+        self._keep(message)
 
     def exchanges(
         self, file: str, secrets: Secrets, correct: Callable[[float | None, float, int], float | None]
