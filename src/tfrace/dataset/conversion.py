@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from tfrace.aws.models import model
-from tfrace.aws.readiness import load_rules
 from tfrace.dataset import task
 from tfrace.dataset.carried import Carried, knowing
 from tfrace.dataset.changes import Job, compare
@@ -29,7 +27,6 @@ from tfrace.dataset.survey import File, is_current, look_from, place_of, survey
 from tfrace.dataset.task import Context, Result
 from tfrace.dataset.trail import convert_trail, version_of
 from tfrace.dataset.workers import Lost, Pool, pool_for
-from tfrace.diagnose.findings import every_kind
 from tfrace.errors import TfraceError
 from tfrace.facts import Problem
 from tfrace.read.dates import read_name
@@ -119,11 +116,6 @@ def convert_on(
     if not (summary.incidents or summary.unchanged or has_trail):
         raise _nothing_usable(conversion.failed)
     return summary
-
-
-def preparations() -> list[Callable[[], object]]:
-    """What nearly every incident needs, for a worker to load while it waits for the files to be looked at."""
-    return [load_rules, every_kind, *(partial(model, service) for service in ("ec2", "iam", "sts", "s3"))]
 
 
 @dataclass

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import pyarrow as pa
 
+from tfrace.aws.models import model
 from tfrace.aws.readiness import Rules, load_rules
 from tfrace.dataset.carried import Carried
 from tfrace.dataset.manifest import Batch, digest
 from tfrace.dataset.store import Store
+from tfrace.diagnose.findings import every_kind
 from tfrace.facts import FileRead, Problem
 from tfrace.read.streams import CUT_SHORT, DAMAGED
 from tfrace.tables import Tables
@@ -56,6 +58,11 @@ def context(store: Store, zone: tzinfo | None, rule_files: Sequence[Path], use_m
 @lru_cache(maxsize=4)
 def _rules(files: tuple[Path, ...], settings: str) -> Rules:
     return load_rules(files)
+
+
+def preparations() -> list[Callable[[], object]]:
+    """What nearly every incident needs, for a worker to load while it would otherwise wait."""
+    return [load_rules, every_kind, *(partial(model, service) for service in ("ec2", "iam", "sts", "s3"))]
 
 
 def bad_files(problems: Sequence[Problem], files: Sequence[FileRead]) -> list[Problem]:

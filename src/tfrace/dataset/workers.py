@@ -18,7 +18,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeVar
 
@@ -29,6 +29,7 @@ T = TypeVar("T")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from tfrace.dataset.workers import serve; serve()"
 _WORTH_STARTING = 8 << 20
 _MOST_FILES_SIZED = 200
+_started_early: list[LocalPool] = []
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,17 @@ class Pool(Protocol):
 def pool_for(workers: int | None, scheduler: str | None) -> Pool:
     if workers is not None and workers < 1:
         raise TfraceError(f"workers must be 1 or more, not {workers}")
-    return DaskPool(scheduler) if scheduler else LocalPool(workers)
+    if scheduler:
+        return DaskPool(scheduler)
+    return _started_early.pop() if _started_early else LocalPool(workers)
+
+
+def start_early(arguments: Sequence[str]) -> None:
+    """For the next pool, by a glance at a command line that takes a fifth of a second to read properly."""
+    paths = takewhile(lambda word: not word.startswith("-"), arguments)
+    if not any(word.startswith(("--workers", "--scheduler", "--help")) for word in arguments) and seems_large(paths):
+        _started_early.append(LocalPool(None))
+        _started_early[0].start()
 
 
 def seems_large(paths: Iterable[str]) -> bool:
@@ -73,6 +84,7 @@ class LocalPool:
         self._finished: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         self._changed = threading.Condition()
         self._started = self._closed = False
+        self._idle = 0
 
     def start(self) -> None:
         if self._started or not sys.executable or getattr(sys, "frozen", False):
@@ -95,7 +107,11 @@ class LocalPool:
             self._changed.notify_all()
         for _ in tasks:
             with self._changed:
-                own = self._waiting.popleft() if self._waiting and self._finished.empty() else None
+                # A child that has nothing to do is further with its preparations than this process.
+                spare = len(self._waiting) > self._idle and self._finished.empty()
+                own = self._waiting.popleft() if spare else None
+            if own is None:
+                _prepare(while_=self._finished.empty)
             index, result = (own[0], own[1]()) if own else self._next_finished()
             if isinstance(result, Exception):
                 raise result
@@ -122,7 +138,9 @@ class LocalPool:
                 pickle.load(replies)
                 while True:
                     with self._changed:
+                        self._idle += 1
                         self._changed.wait_for(lambda: self._waiting or self._closed)
+                        self._idle -= 1
                         if self._closed:
                             return
                         index, task = self._waiting.popleft()
@@ -140,7 +158,7 @@ def serve() -> None:
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with collecting_afterwards():
         dedicate()
-        from tfrace.dataset.conversion import preparations
+        import tfrace.dataset.conversion  # noqa: F401
 
         gc.freeze()
 
@@ -156,15 +174,21 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     _send("ready", replies)
-    for step in preparations():
-        if tasks.empty():
-            step()
+    _prepare(while_=tasks.empty)
     while True:
         try:
             result = tasks.get()()
         except Exception as error:
             result = error
         _send(result, replies)
+
+
+def _prepare(while_: Callable[[], bool]) -> None:
+    from tfrace.dataset.task import preparations
+
+    for step in preparations():
+        if while_():
+            step()
 
 
 @contextmanager

@@ -16,8 +16,10 @@ from tfrace.dataset.store import Store
 
 _HELD_BYTES = 24 << 20
 """Rows wait until there are this many in all, so that small incidents share a row group."""
-_PAGE_BYTES = 1 << 18
-"""A page this small is still in the processor's cache when it is compressed."""
+_PAGE_ROWS = 8192
+"""Arrow looks at a page's size after so many rows, and sets zstd up anew for each page."""
+_LEVELS = {"entries": -1}
+"""Of zstd, where it is not 1. A log repeats itself so much that the quicker level adds only a tenth to its size."""
 # A dictionary of values that never repeat is built and then thrown away.
 _UNREPEATED = {"text", "record", "body", "request_body", "reply_body", "request_id", "event_id", "time", "line"}
 _FILTERED_BY = {"incident", "time", "started", "run"}
@@ -65,8 +67,8 @@ class BatchWriter:
                 schema,
                 filesystem=self._store.filesystem,
                 compression="zstd",
-                compression_level=1,
-                data_page_size=_PAGE_BYTES,
+                compression_level=_LEVELS.get(name, 1),
+                write_batch_size=_PAGE_ROWS,
                 use_dictionary=[column for column in schema.names if column not in _UNREPEATED],
                 write_statistics=[column for column in schema.names if column in _FILTERED_BY],
             )

@@ -45,11 +45,16 @@ _REST_OF_NAME = {
     **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
 }
 _AFTER_ANY_NAME = rf"(?-i:[\w-]*+)(?:\.member)?(?:\.\d+)?(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
+# By its next byte alone, most of what holds such a keyword is no name: KeyId, or the end of a line.
+_INITIALS = "".join(word[0] for word in (*FORMS.split("|"), "word", "phrase", "code"))
+_MAY_FOLLOW_A_NAME = np.array(
+    [chr(code).lower() in _INITIALS or not re.match("[A-Za-z\n]", chr(code)) for code in range(256)]
+)
 _FOLLOWING = {
     **{keyword: rf"{rest}(?![\w.-])" for keyword, rest in _REST_OF_NAME.items()},
     **(PLACES | BESIDE_A_VALUE),
     **{keyword: shape.following for shape in SHAPES for keyword in shape.keywords},
-    **dict.fromkeys(("ate key", "ate+key", "ate%20key"), ""),  # PRIVATE KEY
+    **dict.fromkeys(("private key", "private+key", "private%20key"), ""),
 }
 # How keywords go on in every AWS request, where they are no clue. Naming these spares each a search of its own.
 _ROUTINE_GOINGS_ON = (
@@ -78,6 +83,7 @@ def rows_with_clues(texts: pa.Array) -> list[int]:
         if keyword not in _FOLLOWING:
             continue
         if keyword in NAME_KEYWORDS:
+            ends = ends[_MAY_FOLLOW_A_NAME[np.frombuffer(data, np.uint8).take(ends, mode="clip")]]
             ends = _followed_by(_AFTER_ANY_NAME, data, offsets, ends)
         found.update((np.searchsorted(offsets, _followed_by(_FOLLOWING[keyword], data, offsets, ends)) - 1).tolist())
     return sorted(found)

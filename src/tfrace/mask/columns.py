@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
+from operator import is_not
 
 import numpy as np
 import numpy.typing as npt
@@ -84,13 +85,13 @@ def text_arrays(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
 
 def map_texts(table: pa.Table, change: Callable[[str, pa.Array], pa.Array]) -> pa.Table:
     """The table with `change(column name, array)` in the place of every array of text, however deep."""
-    columns = [
-        column
-        if pa.types.is_primitive(field.type) or column.null_count == len(column)
-        else pa.chunked_array([_map(field.name, chunk, change) for chunk in column.chunks], field.type)
-        for field, column in zip(table.schema, table.columns, strict=True)
-    ]
-    return pa.Table.from_arrays(columns, schema=table.schema)
+    for index, field in enumerate(table.schema if len(table) else ()):
+        if not pa.types.is_primitive(field.type) and (column := table.column(index)).null_count < len(column):
+            old = column.chunks
+            new = [_map(field.name, chunk, change) for chunk in old]
+            if any(map(is_not, new, old)):
+                table = table.set_column(index, field, pa.chunked_array(new, field.type))
+    return table
 
 
 def _map(name: str, array: pa.Array, change: Callable[[str, pa.Array], pa.Array]) -> pa.Array:

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from tfrace import native
-from tfrace.arrays import binaries
 from tfrace.facts import Problem
 
 MAX_LINE = 64 * 2**20
@@ -93,8 +92,9 @@ def split_returns(line: bytes) -> list[bytes]:
 
 def _is_utf8(data: bytes) -> bool:
     """Many times as fast as decoding it."""
+    edges = pa.py_buffer(np.array([0, len(data)], np.int32))
     try:
-        binaries([data]).view(pa.string()).validate(full=True)
+        pa.Array.from_buffers(pa.string(), 1, [None, edges, pa.py_buffer(data)]).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True

@@ -81,9 +81,8 @@ def _windows(op: Operation, resources: Resources, rules: Rules) -> dict[Key, _Wi
     for call, subject in chosen or [(c, s) for c, s in changing if not s.rule.known]:
         window = _Window(op, subject.rule, call.time or 0)
         windows.setdefault(resources.key(subject.rule, subject.id), window).writes.append(call)
-    refused = any(call.write for call in op.calls) and not any(call.write and call.accepted for call in op.calls)
-    unseen = not any(call.write for call in op.calls) and (op.outcome == "complete" or op.running_for)
-    if not windows and not refused and unseen and own_rule and op.aws_id and op.started is not None:
+    unseen = not windows and not any(call.write for call in op.calls) and (op.outcome == "complete" or op.running_for)
+    if unseen and own_rule and op.aws_id and op.started is not None:
         windows[resources.key(own_rule, own_rule.canonical(op.aws_id))] = _Window(op, own_rule, op.started)
     return windows
 

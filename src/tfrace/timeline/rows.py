@@ -68,7 +68,8 @@ def _operation(op: Operation) -> Row:
         "error": op.failure and op.failure.text,
         "account": account,
         "region": region,
-        **op.where._asdict(),
+        "file": op.where.file,
+        "line": op.where.line,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from functools import cache
 from typing import Any
 
 from tfrace.aws.cut import CutDict, Whole, is_cut
@@ -59,7 +60,7 @@ def decode_reply(service: str | None, operation: str | None, body: str | None, *
     if api is None or operation is None or body is None:
         return None
     shape = api.output(operation)
-    if shape is None or all("location" in spec for spec in api.shapes[shape]["members"].values()):
+    if shape is None or _travels_in_headers(api, shape):
         return None if decode_error(body)[0] else {}
     return _decode(api, shape, body, cut)
 
@@ -97,6 +98,11 @@ def operation_of(
         if api.metadata["protocol"].startswith("rest") and (found := rest_operation(api, method.upper(), url)):
             return found
     return None
+
+
+@cache
+def _travels_in_headers(api: Model, shape: str) -> bool:
+    return all("location" in spec for spec in api.shapes[shape]["members"].values())
 
 
 def _first_text(fields: Document, *keys: str) -> str | None:

@@ -105,4 +105,5 @@ def distinct(texts: pa.Array) -> tuple[list[bytes], Ints]:
 
 def latest(flags: Flags) -> Ints:
     """For each place, the last flagged place up to and including it, or -1."""
-    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), -1))
+    places = np.flatnonzero(flags)
+    return np.repeat(np.append(-1, places), np.diff(places, prepend=0, append=len(flags)))

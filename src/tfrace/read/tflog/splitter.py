@@ -99,8 +99,10 @@ class Splitter:
         self._drop_strangers(heads, starts)
 
         resumes, outside = _console(text, starts, ends, heads, torn)
-        parents, chains = self._parents(heads, numbers, heads.trailer & (latest(outside) < latest(heads.found)))
-        begins = (heads.found | resumes) & ~_joins(heads, parents, outside)
+        owner = latest(heads.found)
+        unbroken = latest(outside) < owner
+        parents, chains = self._parents(heads, numbers, owner, heads.trailer & unbroken)
+        begins = (heads.found | resumes) & ~_joins(heads, parents, owner, unbroken)
         first = np.flatnonzero(begins)
         stops = np.append(np.flatnonzero(begins | outside), len(starts))
         last = stops[np.searchsorted(stops, first, side="right")] - 1
@@ -147,9 +149,11 @@ class Splitter:
             heads.found[early], heads.time[early], heads.message[early] = False, np.nan, starts[early]
             heads.word[early] = heads.lead[early]
 
-    def _parents(self, heads: Heads, numbers: Ints, trailer: Flags) -> tuple[Ints, dict[int, tuple[Ints, Ints]]]:
+    def _parents(
+        self, heads: Heads, numbers: Ints, owner: Ints, trailer: Flags
+    ) -> tuple[Ints, dict[int, tuple[Ints, Ints]]]:
         """For each relayed line that continues a message, that message's first line. Also each logger's chain."""
-        relays, owner = np.array(self._loggers.relays), latest(heads.found)
+        relays = np.array(self._loggers.relays)
         # go-plugin ends each message that it relays whole with `timestamp=`.
         whole = np.zeros(len(numbers), np.bool_)
         whole[owner[trailer]] = True
@@ -226,12 +230,14 @@ def _console(text: Bytes, starts: Ints, ends: Ints, heads: Heads, torn: Flags) -
     return bare & trailer & np.append(True, outside[:-1]), outside
 
 
-def _joins(heads: Heads, parents: Ints, outside: Flags) -> Flags:
-    """The relayed lines that directly follow an earlier line of their message."""
-    joins = np.zeros(len(parents), np.bool_)
-    before = latest(heads.found)[:-1]
-    joins[1:] = (parents[1:] > 0) & (before >= 0) & ~outside[:-1] & (heads.logger[1:] == heads.logger[before])
-    joins[1:] &= (np.abs(heads.time[1:] - heads.time[before]) <= 1) & (latest(outside)[:-1] < before)
-    joins[1:] &= (parents[1:] < np.iinfo(np.int64).max) | (parents[before] > 0)
+def _joins(heads: Heads, parents: Ints, owner: Ints, unbroken: Flags) -> Flags:
+    """The relayed lines that directly follow an earlier line of their message.
+
+    `owner` is the last head up to each line, and `unbroken` says that no console output came since.
+    """
+    joins, rows = np.zeros(len(parents), np.bool_), np.flatnonzero((parents[1:] > 0) & unbroken[:-1]) + 1
+    before = owner[rows - 1]
+    same = (heads.logger[rows] == heads.logger[before]) & (np.abs(heads.time[rows] - heads.time[before]) <= 1)
+    joins[rows] = same & ((parents[rows] < np.iinfo(np.int64).max) | (parents[before] > 0))
     joins[list(heads.records)] = False
     return joins
