@@ -12,7 +12,7 @@ FILLER = ["some words to fill the log"] * 400
 
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
-    for name, size in {"LARGE_LOG": 50_000, "SMALLEST_PIECE": 100, "FULL_PIECE": 60_000, "_BLOCK": 5000}.items():
+    for name, size in {"LARGE_LOG": 50_000, "SMALLEST_PIECE": 100, "FULL_PIECE": 60_000, "BLOCK_SIZE": 5000}.items():
         monkeypatch.setattr(pieces, name, size)
     monkeypatch.setattr(conversion, "SMALLEST_TASK", 1)
     monkeypatch.setattr(conversion, "LARGEST_TASK", 160_000)
@@ -48,7 +48,7 @@ def test_a_plugin_banner_is_no_place_to_cut():
 
 @pytest.mark.parametrize("block", [5000, 1])
 def test_what_opentofu_writes_before_its_banner_stays_with_its_run(block, monkeypatch):
-    monkeypatch.setattr(pieces, "_BLOCK", block * 100)
+    monkeypatch.setattr(pieces, "BLOCK_SIZE", block * 100)
     prelude = "2026-01-06T10:00:00.000Z [TRACE] OpenTelemetry: OTEL_TRACES_EXPORTER not set\n"
     assert first_lines(log(0, 1) + prelude + log(24).replace("Terraform version", "OpenTofu version")) == [1, 811]
 

@@ -29,7 +29,7 @@ class Expression:
             found = value
             for key in path:
                 found = found.get(key) if isinstance(found, dict) else None
-            if found or (found is not None and _is_true(found)):
+            if _is_true(found):
                 return found
         try:
             return _compiled(rest).search(value) if rest else found

@@ -28,7 +28,7 @@ class Model:
     metadata: dict[str, Any]
     operations: dict[str, Shape]
     shapes: dict[str, Shape]
-    """To be asked by `[]` alone."""
+    """It holds only those that were asked for, so use `[]` and nothing else."""
 
     def input(self, operation: str) -> str | None:
         """The name of the request's shape."""

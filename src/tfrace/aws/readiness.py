@@ -52,7 +52,7 @@ class Rules:
 
     def describes(self, service: str | None, operation: str | None) -> bool:
         """Whether the operation is a read whose reply gives an object's state."""
-        return "describe" in [role for _, role in self._matching(service, operation)]
+        return any(role == "describe" for _, role in self._matching(service, operation))
 
     def subjects(
         self, service: str | None, operation: str | None, request: Document | None, reply: Document | None

@@ -23,8 +23,6 @@ SMALLEST_PIECE = 8 * MIB
 FULL_PIECE = 64 * MIB
 """Past this size a piece ends with its current run, however soon the next one follows."""
 APART_S = 3 * 3600
-_BLOCK = MIB // 4
-"""Its few copies fit in the processor's cache."""
 _LOOK_BACK = 1 << 16
 
 _TIME = rb"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -77,8 +75,8 @@ def first_time(text: bytes) -> float | None:
 
 def _blocks(chunks: Chunks) -> Chunks:
     stream = as_file(chunks)
-    while block := stream.read(_BLOCK):
-        yield block + stream.readline(_BLOCK)
+    while block := stream.read(BLOCK_SIZE):
+        yield block + stream.readline(BLOCK_SIZE)
 
 
 def _next_run(before: bytes, block: bytes, at: int) -> tuple[int, int, float] | None:
@@ -141,7 +139,7 @@ class PieceReader:
                     yield stream.read(min(BLOCK_SIZE, end - at))
             return
         for goal in (piece.start, end):
-            while chunk := self._stream.read(min(_BLOCK, goal - self._at)):
+            while chunk := self._stream.read(min(BLOCK_SIZE, goal - self._at)):
                 self._at += len(chunk)
                 if goal == end:
                     yield chunk

@@ -14,6 +14,7 @@ from tfrace.read.archives import HEAD_BYTES, Part, parts_of
 from tfrace.read.formats import FORMATS
 from tfrace.read.sources import Source
 from tfrace.read.streams import Chunks, decompressor, is_binary
+from tfrace.read.text import BLOCK_SIZE
 from tfrace.read.tflog import looks_like_log
 
 Kind = Literal["log", "output", "trail", "other"]
@@ -119,7 +120,7 @@ def _is_packed(source: Source, part: Part) -> bool:
 
 def _plain_chunks(source: Source) -> Chunks:
     with source.open() as stream:
-        yield from iter(lambda: stream.read(1 << 18), b"")
+        yield from iter(lambda: stream.read(BLOCK_SIZE), b"")
 
 
 def _kind(head: bytes) -> Kind:

@@ -107,7 +107,7 @@ class LocalPool:
             self._changed.notify_all()
         for _ in tasks:
             with self._changed:
-                # A child that has nothing to do is further with its preparations than this process.
+                # An idle child goes first, since it has made its preparations.
                 spare = len(self._waiting) > self._idle and self._finished.empty()
                 own = self._waiting.popleft() if spare else None
             if own is None:

@@ -72,15 +72,14 @@ plain_texts: set[str] = set()
 
 def has_clue(text: str, marks: frozenset[str] = frozenset()) -> bool:
     """Whether a single text is worth reading. `marks` are further field names, in lower case."""
-    if len(text) > _LONGEST_REMEMBERED:
+    short = len(text) <= _LONGEST_REMEMBERED
+    if not (short and text in plain_texts):
         if _has_own_clue(text):
             return True
-    elif text not in plain_texts:
-        if _has_own_clue(text):
-            return True
-        if len(plain_texts) >= _MOST_REMEMBERED:
-            plain_texts.clear()
-        plain_texts.add(text)
+        if short:
+            if len(plain_texts) >= _MOST_REMEMBERED:
+                plain_texts.clear()
+            plain_texts.add(text)
     return bool(marks) and any(map(_lowered(text).__contains__, marks))
 
 

@@ -46,7 +46,7 @@ _REST_OF_NAME = {
 }
 _AFTER_ANY_NAME = rf"(?-i:[\w-]*+)(?:\.member)?(?:\.\d+)?(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
 # By its next byte alone, most of what holds such a keyword is no name: KeyId, or the end of a line.
-_INITIALS = "".join(word[0] for word in (*FORMS.split("|"), "word", "phrase", "code"))
+_INITIALS = {word[0] for word in (*FORMS.split("|"), "word", "phrase", "code")}
 _MAY_FOLLOW_A_NAME = np.array(
     [chr(code).lower() in _INITIALS or not re.match("[A-Za-z\n]", chr(code)) for code in range(256)]
 )

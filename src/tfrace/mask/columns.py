@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from operator import is_not
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -29,7 +30,7 @@ def _offset_type(kind: pa.DataType) -> type[np.int32 | np.int64]:
     return np.int64 if pa.types.is_large_string(kind) else np.int32
 
 
-def _offsets(texts: pa.Array) -> npt.NDArray[np.int32 | np.int64]:
+def _offsets(texts: pa.Array) -> npt.NDArray[Any]:
     if not len(texts):
         return np.zeros(1, np.int32)
     return np.frombuffer(texts.buffers()[1], _offset_type(texts.type), texts.offset + len(texts) + 1)[texts.offset :]

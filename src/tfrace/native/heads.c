@@ -196,6 +196,7 @@ PyObject *read_heads(PyObject *module, PyObject *args) {
     return failed ? NULL : Py_NewRef(Py_None);
 }
 
+/* `_odd_lines` in read/prefixes.py is its twin. */
 static int may_have_prefix(const byte *start, const byte *end) {
 #define HAS(offset, letter) (end - start > (offset) && start[offset] == (letter))
     if (HAS(0, '2') && HAS(4, '-')) return !HAS(25, '[') && !HAS(29, '[');

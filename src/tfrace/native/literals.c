@@ -11,9 +11,9 @@
 #define GRAM 4
 #define SHORTEST_WORD 3
 #define LONGEST_STRIDE 7
-/* These bits are alike in a letter of either case. They confuse some other bytes too, which the last comparison parts.
- */
+/* A letter has these bits in either case. They confuse some other bytes, which the last comparison parts. */
 #define CASELESS_BITS 0x5f5f5f5f5f5f5f5fu
+/* How many groups of four probes are made before their hits are looked into */
 #define FOURS 128
 
 typedef struct {
@@ -76,8 +76,7 @@ static int words_at(const Literals *set, const byte *data, Py_ssize_t size, Py_s
     return 0;
 }
 
-/* Notes the first probe of each four that holds a hit, from `*probe` on. No branch could foresee one, so none is used.
- */
+/* Notes where each four probes with a hit begin, from `*probe` on. No branch is used, since none would be foreseen. */
 static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, Py_ssize_t *probe, Py_ssize_t *hits) {
     const byte *grams = set->grams;
     const Py_ssize_t stride = set->stride, last = Py_MIN(size - GRAM - 3 * stride, *probe + (FOURS - 1) * 4 * stride);
@@ -91,6 +90,7 @@ static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, 
         count += (HIT(0) | HIT(1) | HIT(2) | HIT(3)) != 0;
     }
 #undef HIT
+    /* Fewer than four are left, and are looked into unasked. */
     if (at == *probe) hits[count++] = at, at += ((size - GRAM - at) / stride + 1) * stride;
     *probe = at;
     return count;
@@ -161,9 +161,9 @@ PyObject *literals(PyObject *module, PyObject *args) {
     size_t slots = (size_t)1 << bits;
     Literals *set = PyMem_Calloc(1, sizeof *set + 2 * slots);
     if (!set) return PyErr_NoMemory();
-    *set = (Literals){words, shortest, stride,    any_case ? CASELESS_BITS : UINT64_MAX,
-                      0,     any_case, 32 - bits, (byte *)(set + 1),
-                      NULL,  {0}};
+    *set = (Literals){.words = words, .shortest = shortest, .stride = stride, .any_case = any_case, .shift = 32 - bits};
+    set->bits = any_case ? CASELESS_BITS : UINT64_MAX;
+    set->grams = (byte *)(set + 1);
     set->beginnings = set->grams + slots;
     memcpy(&set->beginning_bits, &set->bits, Py_MIN(shortest, 8));
     for (int initial = 0; initial <= 256; initial++) set->by_initial[initial] = first_from(set, 0, count, 0, initial);
