@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
-from itertools import repeat
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -265,16 +263,9 @@ def table(name: str, content: Iterable[Row] | Columns) -> pa.Table:
     schema = SCHEMAS[name]
     if not isinstance(content, dict):
         rows = list(content)
-        if not rows:
-            return _empty(name)
-        content = {column: list(map(dict.get, rows, repeat(column))) for column in schema.names}
+        content = {column: [row.get(column) for row in rows] for column in schema.names}
     fields = zip(schema.names, schema.types, strict=True)
     return pa.Table.from_arrays([arrays.array(content[column], kind) for column, kind in fields], schema=schema)
-
-
-@cache
-def _empty(name: str) -> pa.Table:
-    return table(name, {column: [] for column in SCHEMAS[name].names})
 
 
 def micros(seconds: float | None) -> int | None:

@@ -39,6 +39,7 @@ def test_the_kernel_takes_the_usual_forms(message):
     splitter = Splitter()
     splitter.add(block(message))
     (read,) = structured.read_usual(splitter.split(final=True), np.array([0]))
+    assert read.time > 1e9
     assert read.is_reply == ("Response" in message)
 
 

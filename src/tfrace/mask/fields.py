@@ -49,8 +49,6 @@ _STRING = re.compile(
     rf"""(?:cty\.StringVal\(|aws\.String\()?(?:"(?P<double>{_QUOTED})"?|'(?P<single>[^'\n]*+)')"""
     r"|\*terraform\.ResourceAttrDiff\{Old:(?=\")"
 )
-# The usual member of a JSON object, with no escape in it: "x",
-_PLAIN_STRING = re.compile(r'"([^"\\\n]*+)"[,}]')
 _STRING_STARTS = ('"', "'", "[", "cty.", "aws.", "*terraform.")
 # What leads to a changed value: `"a" -> "b"` in a plan, `"a" => "b"` and `Old:"a", New:"b"` up to 0.11
 _CHANGED_TO = re.compile(r'(?: [-=]> |, New:)(?=")')
@@ -146,9 +144,6 @@ def _assignments(text: str) -> Iterator[Field]:
                 scopes.append(scope.inner(token["open"], ""))
             elif token["close"] and not in_string and scope.opener + token["close"] in ("{}", "[]"):
                 scopes.pop()
-        elif token["quote"] and (plain := _PLAIN_STRING.match(text, position)):
-            string_end = plain.end(1)
-            yield scope.add(name, text, position + 1, string_end, None)
         elif text.startswith(_STRING_STARTS, position) and (strings := list(_strings(text, token))):
             yield from (scope.add(name, text, start, end, BACKSLASHES) for start, end in strings)
             if text[position] == "[":

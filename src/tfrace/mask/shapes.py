@@ -114,7 +114,7 @@ _VARIABLES = (
 
 def find_shapes(text: str) -> Iterator[Span]:
     found = _KEYWORDS.found_in(text)
-    for shape in SHAPES if found else ():
+    for shape in SHAPES:
         if not found.isdisjoint(shape.keywords):
             for match in re.finditer(shape.pattern, text):
                 if not policy.is_no_secret(match[1]):

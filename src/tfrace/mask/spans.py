@@ -61,8 +61,6 @@ def _find(text: str, marks: frozenset[str], layers: int) -> tuple[list[Span], li
 
 def _outside(outer: list[Span], spans: list[Span]) -> list[Span]:
     """The spans that do not start inside one of `outer`."""
-    if not outer:
-        return spans
     edges = [edge for stretch in _merged(sorted(outer, key=lambda span: span.start)) for edge in stretch]
     return [span for span in spans if bisect_right(edges, span.start) % 2 == 0]
 

@@ -83,7 +83,7 @@ class Escaping:
     read_one: Callable[[str], str]
 
     def read(self, text: str) -> str:
-        return self.pattern.sub(lambda escape: self.read_one(escape[0]), text) if self.pattern.search(text) else text
+        return self.pattern.sub(lambda escape: self.read_one(escape[0]), text)
 
     def peel(self, text: str) -> tuple[str, Callable[[int], int]]:
         """The text without this layer, and a function that takes a position in it back to the original."""

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from tfrace import native
+from tfrace.arrays import binaries
 from tfrace.facts import Problem
+from tfrace.read.block import line_ends
 
 MAX_LINE = 64 * 2**20
 """Bytes. The longest line seen in a real log has 65 kB."""
@@ -92,9 +94,8 @@ def split_returns(line: bytes) -> list[bytes]:
 
 def _is_utf8(data: bytes) -> bool:
     """Many times as fast as decoding it."""
-    edges = pa.py_buffer(np.array([0, len(data)], np.int32))
     try:
-        pa.Array.from_buffers(pa.string(), 1, [None, edges, pa.py_buffer(data)]).validate(full=True)
+        binaries([data]).view(pa.string()).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True
@@ -128,7 +129,8 @@ def _chunks(head: bytes, stream: BinaryIO, size: int) -> Iterator[bytes]:
 
 
 def count_lines(data: bytes) -> int:
-    return native.kernels.count_lines(data) if native.ENABLED else data.count(b"\n")
+    """Several times as fast as `bytes.count`."""
+    return native.kernels.count_lines(data) if native.ENABLED else len(line_ends(data))
 
 
 def _too_long(file: str, number: int) -> Problem:

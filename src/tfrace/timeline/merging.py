@@ -46,7 +46,7 @@ def merge(runs: Sequence[Run], trail: Sequence[TrailRecord]) -> list[Call]:
     for run in runs:
         for record in _unlogged(run, left):
             claims[id(record)].append(run)
-    unanswered = {run: [call for call in run.calls if left and call.request_id is None] for run in runs}
+    unanswered = {run: [call for call in run.calls if call.request_id is None] for run in runs if left}
     strays = []
     for record in left:
         owners = claims.get(id(record), [])

@@ -68,8 +68,7 @@ def _operation(op: Operation) -> Row:
         "error": op.failure and op.failure.text,
         "account": account,
         "region": region,
-        "file": op.where.file,
-        "line": op.where.line,
+        **op.where._asdict(),
     }
 
 

@@ -38,7 +38,7 @@ class Bytes:
         return found
 
     def has(self, places: Ints, *starts: bytes) -> Flags:
-        return begin(self._words[places], *starts)
+        return begin(self.words(places), *starts)
 
     def strings(self, starts: Ints, ends: Ints) -> list[str]:
         if native.ENABLED:

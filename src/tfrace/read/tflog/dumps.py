@@ -14,7 +14,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import islice
-from sys import intern
 
 from tfrace.read.tflog.entries import Entry
 from tfrace.read.tflog.messages import Message, http_date, number, operation_in, request_id_in
@@ -25,11 +24,7 @@ HEADING = re.compile(
 )
 _REQUEST_LINE = re.compile(r"\n([A-Z]{3,7}) (\S+) HTTP/\d\S*$", re.MULTILINE)
 _STATUS_LINE = re.compile(r"HTTP/\d\S{0,2} (\d{3})\b")
-_HEADER = re.compile(
-    r"\n(host|authorization|user-agent|date|content-length|transfer-encoding|amz-sdk-request|x-amz-target"
-    r"|x-amzn?-request-?id|x-amzn-errortype|x-amzn-query-error): (.*)",
-    re.IGNORECASE | re.ASCII,
-)
+_HEADER = re.compile(r"\n([\w-]++): (.*)")
 _CLOSING_RULE = "\n" + "-" * 53
 # 1f4\n…\n0      a body with `Transfer-Encoding: chunked`
 _CHUNK_SIZE = re.compile(r"(?:\A|\n)[0-9a-f]{1,6}(?:\n|\Z)")
@@ -47,8 +42,7 @@ _BODY_DELAY_S = 2
 def read_dump(entry: Entry, heading: re.Match[str]) -> Message:
     text, rule, _ = entry.message[heading.end() :].partition(_CLOSING_RULE)
     is_reply = "Response" in (heading[1], heading[4])
-    names = (intern(heading[2]), intern(heading[3])) if heading[2] else (None, None)
-    message = Message(is_reply, entry.line, entry.time, entry.step, *names)
+    message = Message(is_reply, entry.line, entry.time, entry.step, service=heading[2], operation=heading[3])
     head, gap, body = text.partition("\n\n")
     if not rule and body.strip().strip("-") == "":  # the level filter may cut the closing rule short
         body = ""

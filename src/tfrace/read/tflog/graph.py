@@ -43,13 +43,12 @@ class Graph:
         self.deposed = {node.name for node in deletes} - current
 
     def on_references(self, entry: Entry, match: re.Match[str]) -> None:
-        source, acted_on, edges = _references(match)
+        source, acted_on, targets = _references(match[1], entry.message[match.end() :])
         if acted_on and source.local:
             self._built[source.local].add(source)
             self.expanded.append((entry.time, source))
-        for edge in edges:
-            if edge not in self.references:
-                self.references[edge] = Reference(*edge, entry.line)
+        for target in targets:
+            self._add(source, target, entry.line)
 
     def on_depends(self, entry: Entry, match: re.Match[str]) -> None:
         source = vertex(match[1])
@@ -73,9 +72,9 @@ class Graph:
 
 
 @lru_cache(maxsize=16384)
-def _references(match: re.Match[str]) -> tuple[Vertex, bool, list[tuple[str, str]]]:
-    """A vertex, whether it is more than an expansion, and its edges. A line that recurs has the same match."""
-    source, rest = vertex(unquote(match[1])), match.string[match.end() :]
+def _references(quoted: str, rest: str) -> tuple[Vertex, bool, list[Vertex]]:
+    """A vertex, whether it is more than an expansion, and what it refers to. Every walk repeats these lines."""
+    source = vertex(unquote(quoted))
     # Newer versions drop the brackets and give one name a line.
     names = rest.partition("\n")[0][2:].rpartition("]")[0] if rest.startswith(" [") else rest
     # An output's edge to a destroy vertex only orders the two.
@@ -84,5 +83,4 @@ def _references(match: re.Match[str]) -> tuple[Vertex, bool, list[tuple[str, str
         for target in listed(names)
         if not (source.destroys or target.destroys) or source.local is None or target.local is None
     ]
-    edges = [(source.name, target.name) for target in targets if target.name != source.name]
-    return source, not source.role or source.destroys, edges
+    return source, not source.role or source.destroys, targets

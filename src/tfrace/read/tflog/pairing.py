@@ -55,9 +55,6 @@ def pair(messages: list[Message]) -> list[Pair]:
             recent.append(fresh)
             continue
         pool = by_thread[message.thread] if message.thread else recent
-        if len(pool) == 1 and _plainly_answers(message, pool[0]):
-            settle(pool.pop(), message)
-            continue
         pool[:] = [other for other in pool if not other.answered][-_MOST_OPEN:]
         fits = [other for other in pool if _may_answer(message, other.request)]
         if not fits and message.thread:  # the request's fields may have been cut off
@@ -84,13 +81,6 @@ def pair(messages: list[Message]) -> list[Pair]:
         settle(fits[0] if fits else None, reply)
     pairs += [(other.request, None) for other in requests if not other.answered]
     return sorted(pairs, key=lambda both: both[0].line if both[0] else both[1].line if both[1] else 0)
-
-
-def _plainly_answers(reply: Message, only: _Open) -> bool:
-    """Most replies come straight after the one request that their RPC has open."""
-    request = only.request
-    on_time = reply.duration is None or abs(_gap(reply, request) - reply.duration) <= _CLOCK_SLACK_S
-    return on_time and not only.answered and _may_answer(reply, request)
 
 
 def _may_answer(reply: Message, request: Message) -> bool:
