@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -21,7 +21,8 @@ from tfrace.mask.columns import map_texts, matching_rows, replace_rows
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind
 from tfrace.mask.scrubber import Scrubber
-from tfrace.mask.spans import find_spans, without
+from tfrace.mask.shapes import Span
+from tfrace.mask.spans import find_spans, spans_in_body, without
 from tfrace.tables import ENUMERATED
 
 __all__ = ["PLACEHOLDER", "Found", "Secrets"]
@@ -77,11 +78,11 @@ class Secrets:
 
     def mask_text(self, text: str, file: str, line: int) -> str:
         """The text without the secrets that a field's name or their shape gives away. It keeps its number of lines."""
-        return self._mask(text, file, line, frozenset())
+        return self._mask(text, find_spans(text), file, line)
 
     def mask_body(self, body: str, service: str | None, operation: str | None, file: str, line: int) -> str:
         """The same for an HTTP body, in which botocore's sensitive marks count too. It can still be decoded."""
-        return self._mask(body, file, line, _marks(service, operation))
+        return self._mask(body, spans_in_body(body, _marks(service, operation)), file, line)
 
     def mask_column(self, texts: pa.Array, file: str, lines: pa.Array) -> pa.Array:
         """The same for consecutive log entries, of which Python reads only those with a clue."""
@@ -175,8 +176,8 @@ class Secrets:
             return texts
         return self._ready().scrub_array(texts, sparing=_COMMANDS if name == "command" else ())
 
-    def _mask(self, text: str, file: str, line: int, marks: frozenset[str]) -> str:
-        if not (spans := find_spans(text, marks)):
+    def _mask(self, text: str, spans: Sequence[Span], file: str, line: int) -> str:
+        if not spans:
             return text
         start = end = 0
         for span in spans:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfrace.aws import names, wire
 from tfrace.facts import Document, Exchange, TrailRecord
 from tfrace.timeline import repeats, values
-from tfrace.timeline.lazy import lazy
+from tfrace.timeline.lazy import WithLazy, lazy
 
 if TYPE_CHECKING:
     from tfrace.timeline.model import Operation, Run
@@ -19,8 +19,8 @@ class Where(NamedTuple):
     line: int
 
 
-@dataclass(eq=False)
-class Call:
+@dataclass(eq=False, slots=True)
+class Call(WithLazy):
     """One AWS request, as the log, CloudTrail or both show it."""
 
     time: float | None
@@ -35,6 +35,16 @@ class Call:
     address: str | None = None
     basis: str | None = None
     key: int = 0
+    write: bool = field(init=False)
+    status: int | None = field(init=False)
+    error_code: str | None = field(init=False)
+    refused: bool = field(init=False)
+    accepted: bool = field(init=False)
+    """False too where the reply is missing."""
+    region: str | None = field(init=False)
+    account: str | None = field(init=False)
+    ended: float | None = field(init=False)
+    step: float = field(init=False)
 
     def __post_init__(self) -> None:
         exchange, trail = self.exchange, self.trail
@@ -43,7 +53,6 @@ class Call:
         self.error_code = (exchange and exchange.error_code) or (trail and trail.error_code) or None
         self.refused = self.error_code is not None or (self.status or 0) >= 400
         self.accepted = not self.refused and (self.status is not None or trail is not None)
-        """False too where the reply is missing."""
         self.region = (trail and trail.region) or (exchange and exchange.region) or None
         self.account = trail.account if trail else None
         self.ended = exchange.received if exchange and exchange.received is not None else self.time
@@ -53,8 +62,7 @@ class Call:
         """Take a record that was found later, and work everything out anew."""
         self.trail = trail
         self.__post_init__()
-        for name in ("request", "reply", "asked", "answered"):
-            self.__dict__.pop(name, None)
+        self.__dict__.clear()
 
     @property
     def error_message(self) -> str | None:

@@ -14,7 +14,7 @@ from tfrace.timeline.affinity import action_of, affinity
 from tfrace.timeline.call import Call
 from tfrace.timeline.ends import Followers
 from tfrace.timeline.failures import request_ids
-from tfrace.timeline.lazy import lazy
+from tfrace.timeline.lazy import WithLazy, lazy
 from tfrace.timeline.model import Operation
 
 _SLACK_S = 0.05
@@ -25,8 +25,8 @@ _LARGEST_COHORT = 100
 _GENERATED = re.compile(r"[0-9a-f]{8}")
 
 
-@dataclass(eq=False)
-class Group:
+@dataclass(eq=False, slots=True)
+class Group(WithLazy):
     """Calls that one operation made, whichever it was."""
 
     type: str | None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from tfrace.facts import Action, Outcome, Phase, RunRecord, SavedResource
 from tfrace.timeline import addresses
 from tfrace.timeline.call import Call, Where
-from tfrace.timeline.lazy import lazy
+from tfrace.timeline.lazy import WithLazy, lazy
 
 if TYPE_CHECKING:
     from tfrace.aws.readiness import Rule, Rules, Sighting, Subject
@@ -38,8 +38,8 @@ class End(NamedTuple):
     where: Where | None = None
 
 
-@dataclass(eq=False)
-class Operation:
+@dataclass(eq=False, slots=True)
+class Operation(WithLazy):
     """One action on one address in one run. Calls that fit several addresses are held by one with no address."""
 
     run: Run

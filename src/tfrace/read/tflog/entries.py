@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,7 @@ FIRST_WORDS = 64
 """Bytes that are enough to tell a message that starts with fixed words."""
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(NamedTuple):
     """One entry as the parsers see it. It is not masked."""
 
     line: int
@@ -41,11 +41,6 @@ class Entry:
     """The line of the relayed message that this one continues, after other entries came between."""
     traces: bool = False
     """Its later lines may hold the remains of entries that lost their heads."""
-
-    def saying(self, message: str) -> Entry:
-        """The same entry with another message."""
-        head = self.line, self.last_line, self.time, self.step, self.level, self.logger
-        return Entry(*head, message, self.record, self.parent, self.traces)
 
 
 class Opening(NamedTuple):
@@ -116,8 +111,7 @@ class Batch:
         for at, row in enumerate(first.tolist() if heads.records else ()):
             if record := heads.records.get(row):
                 records[at], messages[at] = record, record["@message"]
-        return map(
-            Entry,
+        rows = zip(
             self.numbers[first].tolist(),
             self.numbers[last].tolist(),
             [time if time == time else None for time in heads.time[first].tolist()],
@@ -128,7 +122,9 @@ class Batch:
             records,
             self.parents[first].tolist(),
             self.traces[places].tolist(),
+            strict=True,
         )
+        return map(tuple.__new__, repeat(Entry), rows)  # several times as fast as calling `Entry`
 
     def _joined(self, first: int, last: int) -> bytes:
         rows = slice(first, last + 1)

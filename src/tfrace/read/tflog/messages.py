@@ -23,7 +23,7 @@ _ROOT = re.compile(r"<([A-Z]\w*)Response[ >]")
 _BODY_ID = re.compile(r"equestI[dD]>([\w-]{8,})</")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Message:
     is_reply: bool
     line: int

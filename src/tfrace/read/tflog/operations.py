@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict, deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from tfrace.facts import Action, Mark, Phase
@@ -125,7 +125,7 @@ class Operations:
         if match := re.match(
             APPLYING, f"{known.pop() if name == remains else name}: applying the planned {action} change"
         ):
-            self.on_applying(replace(entry, line=line, time=None), match)
+            self.on_applying(entry._replace(line=line, time=None), match)
 
     def on_walking(self, entry: Entry, match: re.Match[str]) -> None:
         if (node := walked_vertex(match[1])).local:

@@ -197,4 +197,4 @@ def _as_masked(entry: Entry, text: str) -> Entry:
             text = orjson.loads(text)["@message"]
         except (ValueError, KeyError):
             text = ""
-    return entry.saying("".join(text.partition("CLI ")[1:]))
+    return entry._replace(message="".join(text.partition("CLI ")[1:]))

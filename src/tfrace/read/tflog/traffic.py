@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from operator import attrgetter
 
 import orjson
@@ -56,9 +55,9 @@ class Traffic:
     def add(self, entry: Entry) -> None:
         growing = self._growing.get(entry.logger)
         if growing and entry.parent == growing[0].line:
-            parts = growing[1]
+            begun, parts = growing
             parts += [entry.message] if is_slice(parts[-1].rpartition("\n")[2].encode()) else ["\n", entry.message]
-            growing[0].last_line = entry.last_line
+            self._growing[entry.logger] = begun._replace(last_line=entry.last_line), parts
             return
         if growing:
             self._finish(entry.logger)
@@ -100,7 +99,7 @@ class Traffic:
     def _finish(self, logger: str) -> None:
         entry, parts = self._growing.pop(logger)
         if len(parts) > 1:
-            entry = entry.saying("".join(parts))
+            entry = entry._replace(message="".join(parts))
         if entry.message.startswith('{"@'):
             entry = _unsliced(entry)
         self._read(entry)
@@ -142,7 +141,7 @@ class Traffic:
                 if not owner.request_id and (request_id := request_id_in(body)):
                     owner.request_id, self._replies[request_id] = request_id, owner
         if rest:
-            for reply in dumps.salvage(entry.saying(rest), self._replies):
+            for reply in dumps.salvage(entry._replace(message=rest), self._replies):
                 self._keep(reply)
 
     def _read_v1_failure(self, entry: Entry, failure: re.Match[str]) -> None:
@@ -205,7 +204,7 @@ def _parts(entry: Entry) -> list[Entry]:
     """The entry up to its `timestamp=`, then the remains of any others, each at the time that the provider gave it."""
     if entry.record:
         own = seconds(str(entry.record.get("timestamp")))
-        return [entry if own is None or not entry.logger.startswith("provider.") else replace(entry, time=own)]
+        return [entry if own is None or not entry.logger.startswith("provider.") else entry._replace(time=own)]
     text, start, line, parts = entry.message, 0, entry.line, []
     for trailer in trailers(text):
         stop, own = trailer.start(), seconds(trailer[1])
@@ -215,7 +214,7 @@ def _parts(entry: Entry) -> list[Entry]:
         if trailer.end() + 1 >= len(text):
             return parts
         start, line = trailer.end() + 1, min(line + message.count("\n") + 1, entry.last_line)
-    return [*parts, replace(entry, line=line, message=text[start:])] if start else [entry]
+    return [*parts, entry._replace(line=line, message=text[start:])] if start else [entry]
 
 
 def _unsliced(entry: Entry) -> Entry:
@@ -226,7 +225,7 @@ def _unsliced(entry: Entry) -> Entry:
         return entry
     if not is_log_record(record):
         return entry
-    return replace(entry, message=split_inner_head(record["@message"])[1], record=record)
+    return entry._replace(message=split_inner_head(record["@message"])[1], record=record)
 
 
 def _exchange(request: Message | None, reply: Message | None, file: str, secrets: Secrets) -> Exchange:
