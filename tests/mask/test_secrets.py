@@ -7,11 +7,13 @@ import sys
 from urllib.parse import quote, quote_plus
 from xml.etree import ElementTree
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
+from tfrace.mask.columns import stretches_of
 from tfrace.mask.secrets import PLACEHOLDER, Found, Secrets
 
 S = "made" + "Up-7Zq" + "x41"
@@ -106,7 +108,7 @@ EVIDENCE = [
 
 
 def by_column(secrets, *texts):
-    return secrets.mask_column(pa.array(texts), "a.log", pa.array(range(1, len(texts) + 1))).to_pylist()
+    return secrets.mask_column(stretches_of(pa.array(texts)), "a.log", np.arange(1, len(texts) + 1)).to_pylist()
 
 
 def in_json_log(text):
@@ -331,16 +333,16 @@ def test_masking_twice_changes_and_counts_nothing_more():
 
 def test_masking_and_scrubbing_leave_pandas_unloaded():
     script = """
-import sys, pyarrow as pa
+import sys, numpy as np, pyarrow as pa
 from tfrace.mask.secrets import Secrets
-texts = pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(bytes([0] * 4 + [17, 0, 0, 0])), pa.py_buffer(b"password=abcd1234")])
-lines = pa.Array.from_buffers(pa.int64(), 1, [None, pa.py_buffer(bytes(8))])
+from tfrace.stretches import Stretches
 secrets = Secrets()
-secrets.mask_column(texts, "a.log", lines)
+entries = Stretches(b"password=abcd1234 is abcd1234", np.array([0, 18]), np.array([17, 29]))
+texts = secrets.mask_column(entries, "a.log", np.array([1, 2]))
 print(secrets.scrub(pa.Table.from_arrays([texts], ["text"]))["text"].to_pylist(), "pandas" in sys.modules)
-"""  # noqa: E501
+"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == f"['password={PLACEHOLDER}'] False"
+    assert done.stdout.strip() == f"['password={PLACEHOLDER}', 'is {PLACEHOLDER}'] False"
 
 
 def test_a_value_that_overlaps_or_repeats_another_is_scrubbed_whole():
@@ -361,5 +363,4 @@ def test_a_value_that_overlaps_or_repeats_another_is_scrubbed_whole():
     ],
 )
 def test_a_secret_beside_routine_fields_is_masked(template):
-    masked = Secrets().mask_column(pa.array([template.replace("§", S)]), "x.log", pa.array([1]))
-    assert masked.to_pylist() == [template.replace("§", PLACEHOLDER)]
+    assert by_column(Secrets(), template.replace("§", S)) == [template.replace("§", PLACEHOLDER)]

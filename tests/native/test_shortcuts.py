@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from twins import needs_kernels, thorough, without_kernels
 
 from tfrace.mask import clues, column_clues
+from tfrace.mask.columns import stretches_of
 from tfrace.mask.shapes import SHAPES
 from tfrace.read.tflog import heads, reader, splitter, wanted
+from tfrace.stretches import Stretches
 
 PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
 OPENINGS = [wanted.WANTED_AFTER_AN_ADDRESS, reader._OPENING]
@@ -21,6 +23,10 @@ SEARCHES = [
     (splitter._PARTING, splitter._PARTING_WORDS),
     (splitter._TRACES, splitter._TRACE_WORDS),
 ]
+
+
+def with_clues(*rows):
+    return column_clues.rows_with_clues(stretches_of(pa.array(rows))).tolist()
 
 
 def matching(pattern):
@@ -54,11 +60,17 @@ def test_the_clue_to_a_shape_has_its_keyword(shape, data):
 @thorough
 @given(matching(column_clues.COLUMN_PATTERN) | matching(f"(?i:(?:{column_clues._NAMES})(?:{clues.VALUE_FOLLOWS}))"))
 def test_keywords_find_every_row_that_re2_does(text):
-    column = pa.array(["plain", f"a {text}", None, "plain"])
-    assert column_clues.rows_with_clues(column) == without_kernels(column_clues.rows_with_clues, column) == [1]
+    rows = "plain", f"a {text}", "", "plain"
+    assert with_clues(*rows) == without_kernels(with_clues, *rows) == [1]
+
+
+def test_a_clue_between_the_rows_is_none_of_theirs():
+    data = b"password=abc plain password=abc token=abc password=abc"
+    texts = Stretches(data, np.array([13, 32]), np.array([18, 41]))
+    assert column_clues.rows_with_clues(texts).tolist() == [1]
 
 
 @pytest.mark.parametrize("routine", column_clues._ROUTINE_GOINGS_ON)
 @pytest.mark.parametrize("rest", ["", "x", "=x", '"', " = x", ":x@y"])
 def test_what_every_request_says_is_no_clue_however_it_goes_on(routine, rest):
-    assert without_kernels(column_clues.rows_with_clues, pa.array([routine + rest])) == []
+    assert without_kernels(with_clues, routine + rest) == []

@@ -8,7 +8,7 @@ from tfrace import native
 from tfrace.read import prefixes
 from tfrace.read.block import line_ends
 from tfrace.read.clean import count_lines
-from tfrace.read.tflog.columns import PADDING, Bytes, cut
+from tfrace.stretches import Stretches
 
 pytestmark = needs_kernels
 BYTES = st.text("ab\n\0é", max_size=60).map(str.encode)
@@ -24,22 +24,23 @@ LINES = [
 
 
 @thorough
-@given(BYTES)
-def test_lines_are_found_and_cut_out_alike(data):
+@given(BYTES, st.dictionaries(st.integers(0, 8), BYTES))
+def test_lines_are_found_and_cut_out_alike(data, others):
     ends = line_ends(data)
     assert ends.tolist() == without_kernels(line_ends, data).tolist()
-    starts = np.append(0, ends + 1)[:-1]
-    assert cut(data, starts, ends).to_pylist() == data.split(b"\n")[:-1]
-    assert without_kernels(cut, data, starts, ends).to_pylist() == data.split(b"\n")[:-1]
+    cut = Stretches(data, np.append(0, ends + 1)[:-1], ends).column
+    instead = {row: other for row, other in others.items() if row < len(ends)}
+    expected = [instead.get(row, line) for row, line in enumerate(data.split(b"\n")[:-1])]
+    assert cut(instead).to_pylist() == without_kernels(cut, instead).to_pylist() == expected
 
 
 @thorough
 @given(st.binary(max_size=40), st.integers(0, 40))
 def test_spans_are_decoded_alike_wherever_they_are_cut(data, at):
-    text, at = Bytes(data + PADDING), min(at, len(data))
-    spans = np.array([0, at]), np.array([at, len(data)])
+    at = min(at, len(data))
+    text = Stretches(data, np.array([0, at]), np.array([at, len(data)]))
     expected = [data[:at].decode(errors="replace"), data[at:].decode(errors="replace")]
-    assert text.strings(*spans) == without_kernels(text.strings, *spans) == expected
+    assert text.strings() == without_kernels(text.strings) == expected
 
 
 @thorough
@@ -58,10 +59,10 @@ def test_the_lines_that_may_have_a_prefix_are_the_same(lines):
 @pytest.mark.parametrize(("start", "end"), [(-1, 2), (3, 2), (0, 11), (2**62, 2**62 + 1)])
 def test_a_span_outside_the_data_is_refused(start, end):
     with pytest.raises(IndexError):
-        native.kernels.gather(bytes(10), np.array([start]), np.array([end]))
+        native.kernels.gather(bytes(10), np.array([start]), np.array([end]), [])
 
 
 @pytest.mark.parametrize("ends", [np.array([1, 2], np.int32), np.array([1, 2])])
 def test_ends_must_fit_the_starts(ends):
     with pytest.raises(TypeError):
-        native.kernels.gather(bytes(10), np.array([0]), ends)
+        native.kernels.gather(bytes(10), np.array([0]), ends, [])

@@ -13,9 +13,10 @@ import pyarrow as pa
 from tfrace import native
 from tfrace.keywords import Keywords
 from tfrace.mask.clues import BESIDE_A_VALUE, LABEL_ENDS, NAME_KEYWORDS, PLACES, VALUE_FOLLOWS
-from tfrace.mask.columns import Positions, matching_rows, text_buffer
+from tfrace.mask.columns import matching_rows
 from tfrace.mask.policy import FORMS, KEY_OWNERS
 from tfrace.mask.shapes import PEM_START, SHAPES
+from tfrace.stretches import Ints, Stretches
 
 _FORM = rf"(?:{FORMS}|\d)*(?:[_-][\w-]*)?(?:\.member)?(?:\.\d+)?"
 # The name ends of `policy`, as they are written: with any separator, and perhaps with more words after them.
@@ -73,20 +74,19 @@ _LAST_OF_GOES_ON = ("{", "[", ">", ";", '"', ",", "-", *ascii_uppercase)
 _LONGEST_FOLLOWING = 2000
 
 
-def rows_with_clues(texts: pa.Array) -> list[int]:
-    """The rows of a column that are worth reading, alone or with the rows that follow."""
+def rows_with_clues(texts: Stretches) -> Ints:
+    """The rows that are worth reading, alone or with the rows that follow."""
     if not native.ENABLED:
-        return list(matching_rows(texts, COLUMN_PATTERN).to_pylist())
-    data, offsets = text_buffer(texts)
-    found: set[int] = set()
-    for keyword, ends in _STARTS.ends_in(data):
+        return np.array(matching_rows(texts.column().view(pa.string()), COLUMN_PATTERN).to_pylist(), np.int64)
+    found = np.zeros(len(texts.starts), np.bool_)
+    for keyword, ends in _STARTS.ends_in(texts.data):
         if keyword not in _FOLLOWING:
             continue
         if keyword in NAME_KEYWORDS:
-            ends = ends[_MAY_FOLLOW_A_NAME[np.frombuffer(data, np.uint8).take(ends, mode="clip")]]
-            ends = _followed_by(_AFTER_ANY_NAME, data, offsets, ends)
-        found.update((np.searchsorted(offsets, _followed_by(_FOLLOWING[keyword], data, offsets, ends)) - 1).tolist())
-    return sorted(found)
+            ends = ends[_MAY_FOLLOW_A_NAME[np.frombuffer(texts.data, np.uint8).take(ends, mode="clip")]]
+            ends = _followed_by(_AFTER_ANY_NAME, texts, ends)
+        found[np.searchsorted(texts.ends, _followed_by(_FOLLOWING[keyword], texts, ends))] = True
+    return np.flatnonzero(found)
 
 
 def goes_on(entry: str) -> bool:
@@ -95,13 +95,16 @@ def goes_on(entry: str) -> bool:
     return end.rstrip().endswith(_LAST_OF_GOES_ON) and _GOES_ON.search(end) is not None
 
 
-def _followed_by(pattern: str, data: memoryview, offsets: Positions, ends: Positions) -> Positions:
+def _followed_by(pattern: str, texts: Stretches, ends: Ints) -> Ints:
+    """Those of the keywords' ends that lie in a row, and have the pattern after them."""
+    ends = ends[np.searchsorted(texts.starts, ends) > np.searchsorted(texts.ends, ends)]
     if not len(ends):
         return ends
     # A repeated keyword must not send each search to the end of a huge row.
-    limits = np.minimum(offsets[np.searchsorted(offsets, ends)], ends + _LONGEST_FOLLOWING)
+    limits = np.minimum(texts.ends[np.searchsorted(texts.ends, ends)], ends + _LONGEST_FOLLOWING)
     places = ends.tolist()
-    return np.fromiter(compress(places, map(_compiled(pattern).match, repeat(data), places, limits.tolist())), np.int64)
+    matches = map(_compiled(pattern).match, repeat(texts.data), places, limits.tolist())
+    return np.fromiter(compress(places, matches), np.int64)
 
 
 @cache

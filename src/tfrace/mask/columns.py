@@ -15,7 +15,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Positions = npt.NDArray[np.int64]
+from tfrace.stretches import Ints, Stretches
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -42,10 +42,15 @@ def text_bytes(texts: pa.Array) -> memoryview:
     return memoryview(texts.buffers()[2] or b"").cast("B")[offsets[0] : offsets[-1]]
 
 
-def text_buffer(texts: pa.Array) -> tuple[memoryview, Positions]:
+def text_buffer(texts: pa.Array) -> tuple[memoryview, Ints]:
     """The same, and where each row starts; the last offset is where the last row ends."""
     offsets = _offsets(texts)
     return text_bytes(texts), offsets.astype(np.int64) - offsets[0]
+
+
+def stretches_of(texts: pa.Array) -> Stretches:
+    data, offsets = text_buffer(texts)
+    return Stretches(data, offsets[:-1], offsets[1:])
 
 
 def matching_rows(texts: pa.Array, pattern: str) -> pa.Array:

@@ -14,7 +14,8 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from tfrace import native
-from tfrace.mask.columns import Positions, replace_rows, text_buffer, text_bytes
+from tfrace.mask.columns import replace_rows, text_buffer, text_bytes
+from tfrace.stretches import Ints
 
 LONGEST_KEY = 16
 _WIDTHS = (LONGEST_KEY, 12, 8)
@@ -51,7 +52,7 @@ def _eights(data: bytes) -> npt.NDArray[np.uint64]:
     return np.ndarray((max(0, len(data) - 7),), np.uint64, data, strides=(1,))
 
 
-def _mixed(eights: npt.NDArray[np.uint64], starts: Positions, width: int) -> npt.NDArray[np.uint64]:
+def _mixed(eights: npt.NDArray[np.uint64], starts: Ints, width: int) -> npt.NDArray[np.uint64]:
     return eights[starts] * _ODD_64 + eights[starts + width - 8]
 
 

@@ -9,20 +9,19 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
-import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfrace import arrays
 from tfrace.mask import policy
 from tfrace.mask.column_clues import goes_on, rows_with_clues
-from tfrace.mask.columns import map_texts, matching_rows, replace_rows
+from tfrace.mask.columns import map_texts, matching_rows, stretches_of
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind
 from tfrace.mask.scrubber import Scrubber
 from tfrace.mask.shapes import Span
 from tfrace.mask.spans import find_spans, spans_in_body, without
+from tfrace.stretches import Ints, Stretches
 from tfrace.tables import ENUMERATED
 
 __all__ = ["PLACEHOLDER", "Found", "Secrets"]
@@ -84,27 +83,23 @@ class Secrets:
         """The same for an HTTP body, in which botocore's sensitive marks count too. It can still be decoded."""
         return self._mask(body, spans_in_body(body, _marks(service, operation)), file, line)
 
-    def mask_column(self, texts: pa.Array, file: str, lines: pa.Array) -> pa.Array:
+    def mask_column(self, texts: Stretches, file: str, lines: Ints) -> pa.Array:
         """The same for consecutive log entries, of which Python reads only those with a clue."""
-        if isinstance(texts, pa.ChunkedArray):
-            texts = texts.combine_chunks()
-        if not (indexes := rows_with_clues(texts)):
-            return texts
-        rows = arrays.numbers(np.array(indexes))
-        chosen, numbers = texts.take(rows), lines.take(rows).to_pylist()
-        routine = self._mask_routine(chosen, file, numbers)
+        rows = rows_with_clues(texts)
+        indexes, numbers = rows.tolist(), lines[rows].tolist()
+        routine = self._mask_routine(texts.only(rows).column().view(pa.string()), file, numbers)
         masked = dict(zip(indexes, routine.to_pylist(), strict=True))
         done = 0
-        for index in rows_with_clues(pc.replace_substring(routine, PLACEHOLDER, "*")):
+        for index in rows_with_clues(stretches_of(pc.replace_substring(routine, PLACEHOLDER, "*"))).tolist():
             row = indexes[index]
             if goes_on(masked[row]) and (row >= done or row + _MOST_JOINED_ENTRIES // 2 >= done):
-                following = texts.slice(row, _MOST_JOINED_ENTRIES).to_pylist()
-                entries = {at: masked.get(at, text) for at, text in enumerate(following, row) if text is not None}
+                following = texts.only(slice(row, row + _MOST_JOINED_ENTRIES)).strings()
+                entries = {at: masked.get(at, text) for at, text in enumerate(following, row)}
                 masked.update(zip(entries, self._mask_joined(entries.values(), file, numbers[index]), strict=True))
                 done = row + len(following)
             elif row >= done:
                 masked[row] = self.mask_text(masked[row], file, numbers[index])
-        return replace_rows(texts, {row: text.encode() for row, text in masked.items()})
+        return texts.column({row: text.encode() for row, text in masked.items()}).view(pa.string())
 
     def mask_document(
         self, value: T, file: str, line: int, service: str | None = None, operation: str | None = None

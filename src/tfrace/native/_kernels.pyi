@@ -22,8 +22,8 @@ def count_lines(data: _Data, /) -> int:
 def odd_lines(data: _Data, /) -> bytes:
     """The start and the end of each line that may have a prefix, by a few of its bytes."""
 
-def gather(data: _Data, starts: _Ints, ends: _Ints, /) -> bytes:
-    """The spans, end to end."""
+def gather(data: _Data, starts: _Ints, ends: _Ints, others: list[tuple[int, bytes]], /) -> tuple[bytes, bytes]:
+    """The 32-bit edges of the spans, and the spans end to end. `others` replace some of them, by row and in order."""
 
 def strings(data: _Data, starts: _Ints, ends: _Ints, /) -> list[str]:
     """The spans as text, with a replacement character for what is not UTF-8."""

@@ -80,20 +80,37 @@ PyObject *count_lines(PyObject *module, PyObject *args) {
     return PyLong_FromSsize_t(count);
 }
 
-PyObject *gather(PyObject *module, PyObject *args) {
-    PyObject *data, *starts, *ends;
-    Spans spans;
-    if (!PyArg_ParseTuple(args, "OOO", &data, &starts, &ends) || spans_open(&spans, data, starts, ends, 0) < 0)
-        return NULL;
-    int64_t size = 0;
-    for (Py_ssize_t row = 0; row < spans.count && size <= INT32_MAX; row++) size += spans.ends[row] - spans.starts[row];
-    PyObject *result = size <= INT32_MAX ? PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size) : PyErr_NoMemory();
-    char *to = result ? PyBytes_AS_STRING(result) : NULL;
-    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
-        size_t length = (size_t)(spans.ends[row] - spans.starts[row]);
-        if (length) memcpy(to, spans.data + spans.starts[row], length);
-        to += length;
+/* Fills in the edges, or once that is done copies the rows to `to`. Returns their size, or -1 with an exception set. */
+static int64_t lay_out(const Spans *spans, PyObject *others, int32_t *edges, char *to) {
+    Py_ssize_t used = 0, other_row = -1, other_size = 0;
+    const char *other = NULL;
+    edges[0] = 0;
+    for (Py_ssize_t row = 0; row < spans->count; row++) {
+        if (other_row < row && used < PyList_GET_SIZE(others) &&
+            !PyArg_Parse(PyList_GET_ITEM(others, used++), "(ny#)", &other_row, &other, &other_size))
+            return -1;
+        const int64_t size = other_row == row ? other_size : spans->ends[row] - spans->starts[row];
+        if (size > INT32_MAX - edges[row]) return PyErr_NoMemory(), -1;
+        if (!to) edges[row + 1] = edges[row] + (int32_t)size;
+        else if (size)
+            memcpy(to + edges[row], other_row == row ? (const byte *)other : spans->data + spans->starts[row], size);
     }
+    return edges[spans->count];
+}
+
+PyObject *gather(PyObject *module, PyObject *args) {
+    PyObject *data, *starts, *ends, *others, *result = NULL;
+    Spans spans;
+    if (!PyArg_ParseTuple(args, "OOOO!", &data, &starts, &ends, &PyList_Type, &others) ||
+        spans_open(&spans, data, starts, ends, 0) < 0)
+        return NULL;
+    PyObject *edges = PyBytes_FromStringAndSize(NULL, (spans.count + 1) * sizeof(int32_t));
+    const int64_t size = edges ? lay_out(&spans, others, (int32_t *)PyBytes_AS_STRING(edges), NULL) : -1;
+    PyObject *joined = size < 0 ? NULL : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+    if (joined && lay_out(&spans, others, (int32_t *)PyBytes_AS_STRING(edges), PyBytes_AS_STRING(joined)) >= 0)
+        result = PyTuple_Pack(2, edges, joined);
+    Py_XDECREF(edges);
+    Py_XDECREF(joined);
     spans_close(&spans);
     return result;
 }

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tfrace import native
 from tfrace.arrays import binaries, numbers
 from tfrace.keywords import Keywords
+from tfrace.stretches import Ints, Stretches
 
-Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Words = NDArray[np.uint64]
@@ -40,11 +39,8 @@ class Bytes:
     def has(self, places: Ints, *starts: bytes) -> Flags:
         return begin(self.words(places), *starts)
 
-    def strings(self, starts: Ints, ends: Ints) -> list[str]:
-        if native.ENABLED:
-            return native.kernels.strings(self.data, starts, ends)
-        spans = zip(starts.tolist(), ends.tolist(), strict=True)
-        return [self.data[start:end].decode(errors="replace") for start, end in spans]
+    def between(self, starts: Ints, ends: Ints) -> Stretches:
+        return Stretches(self.data, starts, ends)
 
     def window(self, places: Ints, width: int) -> Any:
         return sliding_window_view(self.each, width)[places]
@@ -52,7 +48,7 @@ class Bytes:
     def match(self, starts: Ints, ends: Ints, pattern: str, keywords: Keywords | None = None) -> Flags:
         """Which spans hold the RE2 pattern. Each of its matches must hold one of the `keywords`."""
         if keywords is None:
-            return matches(cut(self.data, starts, ends), pattern)
+            return matches(self.between(starts, ends).column(), pattern)
         found = keywords.may_be_in(self.data, starts, ends)
         rows = np.flatnonzero(found)
         found[rows] = self.match(starts[rows], ends[rows], pattern)
@@ -71,21 +67,6 @@ def begin(words: Words, *starts: bytes) -> Flags:
 def labels(names: Sequence[str], codes: Ints) -> pa.Array:
     """The name of each code, with null for code 0."""
     return binaries([name.encode() for name in names]).view(pa.string()).take(numbers(codes, codes > 0))
-
-
-def cut(data: bytes, starts: Ints, ends: Ints) -> pa.Array:
-    """The given spans of `data`, which must be in order and must not overlap."""
-    if not len(starts):
-        return binaries([])
-    if native.ENABLED:
-        edges = np.zeros(len(starts) + 1, np.int32)
-        np.cumsum(ends - starts, out=edges[1:])
-        buffers = [None, pa.py_buffer(edges), pa.py_buffer(native.kernels.gather(data, starts, ends))]
-        return pa.Array.from_buffers(pa.binary(), len(starts), buffers)
-    offsets = np.empty(2 * len(starts), np.int32)
-    offsets[0::2], offsets[1::2] = starts, ends
-    with_gaps = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-    return with_gaps.take(numbers(np.arange(0, len(offsets), 2)))
 
 
 def matches(texts: pa.Array, pattern: str) -> Flags:

@@ -8,13 +8,13 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from tfrace.arrays import binaries
 from tfrace.keywords import Keywords
 from tfrace.read.block import Line
-from tfrace.read.tflog.columns import Bytes, Flags, Ints, begin, cut, matches
+from tfrace.read.tflog.columns import Bytes, Flags, begin, matches
 from tfrace.read.tflog.heads import Heads, Loggers
+from tfrace.stretches import Ints, Stretches
 
 SLICE_BYTES = 65536
 """Terraform relays a longer line of a plugin in slices of this size."""
@@ -73,8 +73,8 @@ class Batch:
     outside: list[Line]
     oversized: list[int]
 
-    def texts(self) -> pa.Array:
-        return cut(self.text.data, self.starts[self.first], self.ends[self.last]).view(pa.string())
+    def texts(self) -> Stretches:
+        return self.text.between(self.starts[self.first], self.ends[self.last])
 
     def opening(self, chosen: Flags, wanted: Opening) -> Flags:
         """Which of the chosen entries have a first line that matches."""
@@ -104,7 +104,7 @@ class Batch:
     def entries(self, places: Ints) -> Iterator[Entry]:
         heads = self.heads
         first, last = self.first[places], self.last[places]
-        messages = self.text.strings(heads.message[first], self.ends[last])
+        messages = self.text.between(heads.message[first], self.ends[last]).strings()
         for at in np.flatnonzero(self.joined[places]).tolist():
             messages[at] = self._joined(first[at], last[at]).decode(errors="replace")
         records: list[dict[str, Any] | None] = [None] * len(messages)

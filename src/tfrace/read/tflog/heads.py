@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tfrace.read.tflog.columns import Flags, Floats, Ints, Words
+from tfrace.read.tflog.columns import Flags, Floats, Words
+from tfrace.stretches import Ints
 
 LEVELS = ("", "TRACE", "DEBUG", "INFO", "WARN", "ERROR")
 TRACE, DEBUG, INFO, WARN, ERROR = range(1, 6)

@@ -15,13 +15,13 @@ from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
 from tfrace.read.tflog import columns, splitter, structured
-from tfrace.read.tflog.columns import Ints
 from tfrace.read.tflog.entries import FIRST_WORDS, Batch, Entry, Opening
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
 from tfrace.read.tflog.run import Run
 from tfrace.read.tflog.splitter import Splitter
 from tfrace.read.tflog.wanted import BANNER, WANTED_AFTER_AN_ADDRESS, WANTED_FROM_CORE, WANTED_FROM_OTHERS
+from tfrace.stretches import Ints
 
 Output = Entries | RunRecord | Problem | Line
 
@@ -106,8 +106,7 @@ class LogReader:
         wanted = batch.opening(core, WANTED_FROM_CORE) | batch.starting(~core, *WANTED_FROM_OTHERS)
         wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
         wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
-        line_column = arrays.numbers(lines)
-        texts = self._secrets.mask_column(batch.texts(), self._file, line_column)
+        texts = self._secrets.mask_column(batch.texts(), self._file, lines)
         table = pa.Table.from_arrays(
             [
                 arrays.numbers(times, ~np.isnan(times)),
@@ -115,7 +114,7 @@ class LogReader:
                 columns.labels(LEVELS, levels),
                 columns.labels(batch.loggers.names, loggers),
                 texts,
-                line_column,
+                arrays.numbers(lines),
             ],
             names=["time", "zoned", "level", "logger", "text", "line"],
         )

@@ -8,10 +8,11 @@ import numpy as np
 
 from tfrace.keywords import Keywords
 from tfrace.read.block import Block, Line, line_ends
-from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, Ints, begin, latest
+from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, begin, latest
 from tfrace.read.tflog.entries import Batch
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS, STAMP, Heads, Loggers
 from tfrace.read.tflog.text_heads import find_heads
+from tfrace.stretches import Ints
 
 MAX_ENTRY_BYTES = 64 << 20
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from tfrace import native
 from tfrace.keywords import Keywords
-from tfrace.read.tflog.columns import Ints, begin
+from tfrace.read.tflog.columns import begin
 from tfrace.read.tflog.entries import Batch, Entry
 from tfrace.read.tflog.fields import Fields, Values, without_escaped_space
 from tfrace.read.tflog.messages import Message, http_date, number, request_id_in
+from tfrace.stretches import Ints
 
 REQUEST = "HTTP Request Sent"
 REPLY = "HTTP Response Received"

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from tfrace import native
-from tfrace.read.tflog.columns import Bytes, Flags, Floats, Ints, begin, cut, distinct
+from tfrace.read.tflog.columns import Bytes, Flags, Floats, begin, distinct
 from tfrace.read.tflog.heads import ERROR, LEVELS, WARN, Heads, Loggers
 from tfrace.read.tflog.json_heads import read_json_head
+from tfrace.stretches import Ints
 
 _LOGGER_STARTS = (b"provi", b"plugin", b"backend-", b"terrafor", b"sdk.", b"aws:", b"aws.")
 _LONGEST_LOGGER = 88
@@ -146,7 +147,7 @@ def _loggers(text: Bytes, places: Ints, ends: Ints, loggers: Loggers) -> tuple[I
         colons = np.minimum(
             starts + skip + (text.window(starts + skip, _LONGEST_LOGGER) == ord(":")).argmax(axis=1), ends[rows]
         )
-        spellings, place = distinct(cut(text.data, starts, colons))
+        spellings, place = distinct(text.between(starts, colons).column())
         known = [loggers.identify(spelling)[0] for spelling in spellings]
         codes[rows] = np.array(known)[place] * (text.each[colons] == ord(":"))
         after[rows] = np.where(codes[rows] > 0, np.minimum(colons + 2, ends[rows]), starts)
