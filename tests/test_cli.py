@@ -154,3 +154,37 @@ def test_standard_input_is_read_and_an_ascii_terminal_is_served():
         check=True,
     )
     assert done.stdout.startswith(b"RACE")
+
+
+@pytest.mark.parametrize(
+    ("line", "plain"),
+    [
+        ("convert a -o out", (["a"], "out")),
+        ("convert a b --output out", (["a", "b"], "out")),
+        ("convert -o out", None),
+        ("convert missing -o out", None),
+        ("convert a --help -o out", None),
+        ("convert a -o out --workers 1", None),
+        ("stats a -o out", None),
+    ],
+)
+def test_only_a_convert_with_nothing_to_check_is_plain(tmp_path, monkeypatch, line, plain):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a", "b", "--help"):
+        Path(name).touch()
+    assert cli.convert.plain_form(line.split()) == plain
+
+
+@pytest.mark.parametrize(("content", "status"), [(None, 0), (bytes(range(256)), 1)])
+def test_a_plain_convert_ends_as_any_other_does(tmp_path, content, status):
+    paths = [RACE]
+    if content:
+        (tmp_path / "bad.log").write_bytes(content)
+        paths.append(tmp_path / "bad.log")
+    command = [sys.executable, "-m", "tfrace", "convert", *paths]
+    plain, other = (
+        subprocess.run([*command, *output], capture_output=True, text=True, check=False)
+        for output in (["-o", tmp_path / "one"], [f"--output={tmp_path / 'two'}"])
+    )
+    assert (plain.returncode, plain.stdout, plain.stderr) == (other.returncode, other.stdout, other.stderr)
+    assert (plain.returncode, plain.stdout.split()[:3]) == (status, ["Converted", "1", "incident"])

@@ -9,7 +9,7 @@ import pytest
 from dataset.given import column, convert, delivery, record, run, write
 
 import tfrace
-from tfrace.dataset import conversion, workers
+from tfrace.dataset import conversion
 from tfrace.dataset.workers import LocalPool, Lost, seems_large
 
 
@@ -78,18 +78,6 @@ def test_workers_start_early_only_for_local_files_that_are_large_or_many(tmp_pat
     (tmp_path / "large.log").write_bytes(bytes(9 << 20))
     given = [tmp_path / name for name in ("few", "many", "large.log", "missing")]
     assert [seems_large([str(path)]) for path in (*given, "s3://bucket/logs")] == [False, True, True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("rest", "starts"),
-    [("-o out", True), ("--workers=1 -o out", False), ("--scheduler x -o out", False), ("--help", False)],
-)
-def test_the_command_starts_its_usual_workers_before_it_reads_its_options(tmp_path, monkeypatch, rest, starts):
-    (tmp_path / "large.log").write_bytes(bytes(9 << 20))
-    monkeypatch.setattr(workers, "_cores", lambda: 2)
-    workers.start_early([str(tmp_path), *rest.split()])
-    with closing(workers.pool_for(None, None)) as first, closing(workers.pool_for(None, None)) as second:
-        assert (len(first._children), len(second._children)) == (starts, 0)
 
 
 def test_a_lone_task_goes_to_an_idle_child():

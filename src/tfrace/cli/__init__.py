@@ -14,6 +14,7 @@ from tfrace.errors import TfraceError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 """Nearly all that imports and an analysis make lives to the end, and Python's default of 700 searches it in vain."""
+_INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (analyze.analyze, report.report, notebook.notebook, convert.convert, stats.stats, collect.collect):
@@ -43,7 +44,12 @@ def _tfrace(
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        app(prog_name="tfrace")
+        if plain := convert.plain_form(sys.argv[1:]):
+            convert.convert(*plain)
+        else:
+            app(prog_name="tfrace")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
     except TfraceError as error:
         _refuse(str(error))
     except OSError as error:

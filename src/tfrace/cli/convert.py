@@ -1,5 +1,7 @@
 """`tfrace convert`."""
 
+import os
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Annotated
 
@@ -39,4 +41,16 @@ def convert(
         summary = convert_on(pool, paths, output, timezone=timezone, rules=rules or (), use_mtime=use_mtime)
     typer.echo(summary)
     if summary.failed:
-        raise typer.Exit(1)
+        raise SystemExit(1)
+
+
+def plain_form(words: Sequence[str]) -> tuple[list[str], str] | None:
+    """The paths and the dataset of `convert PATH... -o DATASET`, if the paths exist and nothing else is said.
+
+    Typer takes over a tenth of a second to load what checks arguments, and the workers would wait for it.
+    A path that does not exist may be a pattern, which Typer expands on Windows.
+    """
+    match words:
+        case ["convert", *paths, "-o" | "--output", output] if paths:
+            return (paths, output) if all(path[:1] != "-" and os.access(path, os.F_OK) for path in paths) else None
+    return None

@@ -18,7 +18,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeVar
 
@@ -29,7 +29,6 @@ T = TypeVar("T")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from tfrace.dataset.workers import serve; serve()"
 _WORTH_STARTING = 8 << 20
 _MOST_FILES_SIZED = 200
-_started_early: list[LocalPool] = []
 
 
 @dataclass(frozen=True)
@@ -52,17 +51,7 @@ class Pool(Protocol):
 def pool_for(workers: int | None, scheduler: str | None) -> Pool:
     if workers is not None and workers < 1:
         raise TfraceError(f"workers must be 1 or more, not {workers}")
-    if scheduler:
-        return DaskPool(scheduler)
-    return _started_early.pop() if _started_early else LocalPool(workers)
-
-
-def start_early(arguments: Sequence[str]) -> None:
-    """For the next pool, by a glance at a command line that takes a fifth of a second to read properly."""
-    paths = takewhile(lambda word: not word.startswith("-"), arguments)
-    if not any(word.startswith(("--workers", "--scheduler", "--help")) for word in arguments) and seems_large(paths):
-        _started_early.append(LocalPool(None))
-        _started_early[0].start()
+    return DaskPool(scheduler) if scheduler else LocalPool(workers)
 
 
 def seems_large(paths: Iterable[str]) -> bool:
