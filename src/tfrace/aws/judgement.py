@@ -39,7 +39,7 @@ def judge(
         return reading._replace(shows_change=reading.state in ("ready", "busy"))
     if rule.pending and reading.state in ("ready", "busy"):
         reading = _with_pending(reading, rule, rule.pending, item, write, action)
-    if reading.state == "ready" and write and not reading.deferred:
+    if reading.state == "ready" and write and not reading.deferred and action != "create":
         immediate = rule.pending is None or write.get("ApplyImmediately") is True
         if action == "update" and immediate and rule.has_status and (old := _old_numbers(write, item)):
             return Reading("busy", _detail(reading.detail, f"{' and '.join(old)} not changed yet"))

@@ -161,7 +161,10 @@ class Reading(NamedTuple):
     detail: str
     """AWS's own words, kept short."""
     shows_change: bool = False
-    """If ready, the item has the values that the write asked for; if busy, the sign is the write's own change."""
+    """If ready, the item has the values that the write asked for; if busy, the sign is the write's own change.
+
+    After a create, being ready is proof enough, and the values are not compared.
+    """
     deferred: bool = False
     """The write's change is waiting for the maintenance window, as asked."""
 

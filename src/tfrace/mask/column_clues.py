@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from functools import cache
 from itertools import compress, repeat
-from string import ascii_uppercase
 
 import numpy as np
 import pyarrow as pa
@@ -67,10 +66,7 @@ _STARTS = Keywords(*_FOLLOWING, *_ROUTINE_GOINGS_ON)
 
 # The last line of an entry whose secret is in the entries after it, in logs that put a prefix on every line:
 # `Variables: {`, `<userData>`, `Name: "DB_PASSWORD",`, `<ParameterKey>A</ParameterKey>` or the start of a key
-_GOES_ON = re.compile(
-    rf"""(?:[{{\[>]|<<-?[A-Z]+|&#x[dD];|(?i:name|key|type)"? *[:=] *"[^"]*",?|{PEM_START})\s*\Z""",
-)
-_LAST_OF_GOES_ON = ("{", "[", ">", ";", '"', ",", "-", *ascii_uppercase)
+_GOES_ON = rf"""(?:[{{\[>]|<<-?[A-Z]+|&#x[dD];|(?i:name|key|type)"? *[:=] *"[^"]*",?|{PEM_START})\s*\z"""
 _LONGEST_FOLLOWING = 2000
 
 
@@ -89,10 +85,9 @@ def rows_with_clues(texts: Stretches) -> Ints:
     return np.flatnonzero(found)
 
 
-def goes_on(entry: str) -> bool:
-    """Whether its secret may be in the entries after it."""
-    end = entry[-200:]
-    return end.rstrip().endswith(_LAST_OF_GOES_ON) and _GOES_ON.search(end) is not None
+def rows_that_go_on(texts: pa.Array) -> set[int]:
+    """Those whose secret may be in the rows after them."""
+    return set(matching_rows(texts, _GOES_ON).to_pylist())
 
 
 def _followed_by(pattern: str, texts: Stretches, ends: Ints) -> Ints:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfrace.mask import policy
-from tfrace.mask.column_clues import goes_on, rows_with_clues
+from tfrace.mask.column_clues import rows_that_go_on, rows_with_clues
 from tfrace.mask.columns import map_texts, matching_rows, stretches_of
 from tfrace.mask.documents import DocumentMasker, is_plain
 from tfrace.mask.policy import PLACEHOLDER, Kind
@@ -89,10 +89,10 @@ class Secrets:
         indexes, numbers = rows.tolist(), lines[rows].tolist()
         routine = self._mask_routine(texts.only(rows).column().view(pa.string()), file, numbers)
         masked = dict(zip(indexes, routine.to_pylist(), strict=True))
-        done = 0
+        going_on, done = rows_that_go_on(routine), 0
         for index in rows_with_clues(stretches_of(pc.replace_substring(routine, PLACEHOLDER, "*"))).tolist():
             row = indexes[index]
-            if goes_on(masked[row]) and (row >= done or row + _MOST_JOINED_ENTRIES // 2 >= done):
+            if index in going_on and (row >= done or row + _MOST_JOINED_ENTRIES // 2 >= done):
                 following = texts.only(slice(row, row + _MOST_JOINED_ENTRIES)).strings()
                 entries = {at: masked.get(at, text) for at, text in enumerate(following, row)}
                 masked.update(zip(entries, self._mask_joined(entries.values(), file, numbers[index]), strict=True))

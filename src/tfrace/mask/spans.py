@@ -15,7 +15,7 @@ from tfrace.mask.spellings import BACKSLASHES, ENTITIES, PERCENTS
 
 # A policy in a body in a quoted field in a JSON log is three layers down.
 _MOST_LAYERS = 3
-_MOST_REMEMBERED = 512
+_MOST_REMEMBERED = 2048
 _LONGEST_REMEMBERED = 8192
 # Each layer, with a sign that it hides syntax and not just a value's odd characters: \" or %22 or &quot;
 _LAYERS = (
@@ -29,23 +29,20 @@ _SCHEME = re.compile(r"(?:Bearer|Basic|Token|Digest|Negotiate|NTLM|AWS|ApiKey|SS
 _LINE = re.compile(rf"^{LINE_PREFIX}?+[ \t]*+(?P<content>[^\r\n]*+)", re.MULTILINE)
 
 
-def find_spans(text: str) -> Sequence[Span]:
-    """Every secret in the text, in order. One may lie inside another."""
-    return _read(text, frozenset()) if has_clue(text) else ()
-
-
-def spans_in_body(body: str, marks: frozenset[str]) -> Sequence[Span]:
-    """The same, with further names of fields. A body is read once, however often polls and refreshes repeat it."""
-    read = _remembered if len(body) <= _LONGEST_REMEMBERED else _read
-    return read(body, marks) if has_clue(body, marks) else ()
-
-
-def _read(text: str, marks: frozenset[str]) -> Sequence[Span]:
+def find_spans(text: str, marks: frozenset[str] = frozenset()) -> Sequence[Span]:
+    """Every secret in the text, in order. One may lie inside another. `marks` are further names of fields."""
+    if not has_clue(text, marks):
+        return ()
     named, shaped = _find(text, marks, _MOST_LAYERS)
     return sorted(named + shaped, key=lambda span: (span.start, -span.end))
 
 
-_remembered = lru_cache(_MOST_REMEMBERED)(_read)
+_remembered = lru_cache(_MOST_REMEMBERED)(find_spans)
+
+
+def spans_in_body(body: str, marks: frozenset[str]) -> Sequence[Span]:
+    """A body is read once, however often polls and refreshes repeat it."""
+    return (_remembered if len(body) <= _LONGEST_REMEMBERED else find_spans)(body, marks)
 
 
 def _find(text: str, marks: frozenset[str], layers: int) -> tuple[list[Span], list[Span]]:

@@ -19,14 +19,19 @@ typedef struct {
 int spans_open(Spans *spans, PyObject *data, PyObject *starts, PyObject *ends, Py_ssize_t padding);
 void spans_close(Spans *spans);
 
+/* A hint that this place will soon be read. It may lie outside the data. */
+static inline void fetch(const byte *at, size_t ahead) {
+#ifdef __GNUC__
+    __builtin_prefetch((const void *)((uintptr_t)at + ahead));
+#endif
+}
+
 /* Spans lie too far apart for the processor to fetch the next ones by itself. */
 static inline void look_ahead(const Spans *spans, Py_ssize_t row) {
-#ifdef __GNUC__
     if (row + 16 < spans->count) {
-        __builtin_prefetch(spans->data + spans->starts[row + 16]);
-        __builtin_prefetch(spans->data + spans->starts[row + 16] + 64);
+        fetch(spans->data, spans->starts[row + 16]);
+        fetch(spans->data, spans->starts[row + 16] + 64);
     }
-#endif
 }
 
 /* A list of integers that grows. `numbers_finish` frees it, and raises MemoryError if it ever failed to. */

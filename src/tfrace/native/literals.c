@@ -15,6 +15,8 @@
 #define CASELESS_BITS 0x5f5f5f5f5f5f5f5fu
 /* How many groups of four probes are made before their hits are looked into */
 #define FOURS 128
+/* The processor does not read ahead into the next page by itself. */
+#define HALF_A_PAGE 2048
 
 typedef struct {
     PyObject *words;
@@ -86,6 +88,7 @@ static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, 
     Py_ssize_t at = *probe;
 #define HIT(steps) grams[gram_slot(data + at + (steps) * stride, bits, shift)]
     for (; at <= last; at += 4 * stride) {
+        fetch(data + at, HALF_A_PAGE);
         hits[count] = at;
         count += (HIT(0) | HIT(1) | HIT(2) | HIT(3)) != 0;
     }

@@ -89,6 +89,7 @@ static int64_t lay_out(const Spans *spans, PyObject *others, int32_t *edges, cha
         if (other_row < row && used < PyList_GET_SIZE(others) &&
             !PyArg_Parse(PyList_GET_ITEM(others, used++), "(ny#)", &other_row, &other, &other_size))
             return -1;
+        if (to) look_ahead(spans, row);
         const int64_t size = other_row == row ? other_size : spans->ends[row] - spans->starts[row];
         if (size > INT32_MAX - edges[row]) return PyErr_NoMemory(), -1;
         if (!to) edges[row + 1] = edges[row] + (int32_t)size;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from tfrace import native
@@ -86,4 +86,10 @@ def _step(api: Model, key: str, shape: str) -> Step:
             return Step(key, Kind.LIST, _step(api, key, spec["member"]["shape"]))
         case "map":
             return Step(key, Kind.DECLINE)
-    return Step(key, Kind.SCALAR, partial(scalar, spec["type"]))
+    return Step(key, Kind.SCALAR, _reader_of(spec["type"]))
+
+
+@cache
+def _reader_of(kind: str) -> Callable[[str], Any]:
+    """Replies repeat their few flags and numbers."""
+    return lru_cache(maxsize=256)(partial(scalar, kind))
