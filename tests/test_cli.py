@@ -172,7 +172,7 @@ def test_only_a_convert_with_nothing_to_check_is_plain(tmp_path, monkeypatch, li
     monkeypatch.chdir(tmp_path)
     for name in ("a", "b", "--help"):
         Path(name).touch()
-    assert cli.convert.plain_form(line.split()) == plain
+    assert cli.converting.plain_form(line.split()) == plain
 
 
 @pytest.mark.parametrize(("content", "status"), [(None, 0), (bytes(range(256)), 1)])

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import tfrace
 from tfrace.capture import collect as collecting
-from tfrace.cli import app
+from tfrace.cli.commands import app
 from tfrace.errors import TfraceError
 
 UPGRADE = Path(__file__).parents[2] / "data/rds-upgrade-pending"

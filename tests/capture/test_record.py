@@ -14,7 +14,7 @@ from capture.standin import in_turn
 from typer.testing import CliRunner
 
 import tfrace
-from tfrace.cli import app
+from tfrace.cli.commands import app
 from tfrace.errors import TfraceError
 
 TFRACE = [sys.executable, "-c", "from tfrace.cli import main; main()"]

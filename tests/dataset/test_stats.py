@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 import tfrace
-from tfrace.cli import app
+from tfrace.cli.commands import app
 from tfrace.dataset import layout, stats
 from tfrace.show import fleet as shown
 

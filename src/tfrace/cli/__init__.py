@@ -1,52 +1,27 @@
-"""The command line, one module a command. Each imports its work only when it runs, so that `--help` is quick."""
+"""The command line: it runs a command, and turns an error into one line and an exit status."""
 
 from __future__ import annotations
 
 import gc
 import os
 import sys
-from typing import Annotated
 
-import typer
-
-from tfrace.cli import analyze, collect, convert, notebook, record, report, stats
+from tfrace.cli import converting
 from tfrace.errors import TfraceError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 """Nearly all that imports and an analysis make lives to the end, and Python's default of 700 searches it in vain."""
 _INTERRUPTED = 130
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (analyze.analyze, report.report, notebook.notebook, convert.convert, stats.stats, collect.collect):
-    app.command()(_command)
-app.command(context_settings=record.CONTEXT)(record.record)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        from tfrace import native
-
-        typer.echo(f"tfrace {version('tfrace')}{'' if native.ENABLED else ', without its C kernels'}")
-        raise typer.Exit
-
-
-@app.callback()
-def _tfrace(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """When did Terraform move on, when was AWS really done, and what broke in between?"""
-
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        if plain := convert.plain_form(sys.argv[1:]):
-            convert.convert(*plain)
+        if plain := converting.plain_form(sys.argv[1:]):
+            converting.run(*plain)
         else:
+            from tfrace.cli.commands import app
+
             app(prog_name="tfrace")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

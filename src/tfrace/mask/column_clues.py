@@ -74,10 +74,11 @@ def rows_with_clues(texts: Stretches) -> Ints:
     """The rows that are worth reading, alone or with the rows that follow."""
     if not native.ENABLED:
         return np.array(matching_rows(texts.column().view(pa.string()), COLUMN_PATTERN).to_pylist(), np.int64)
-    found = np.zeros(len(texts.starts), np.bool_)
+    found = np.zeros(len(texts.starts) + 1, np.bool_)  # the last is for what follows every row
     for keyword, ends in _STARTS.ends_in(texts.data):
         if keyword not in _FOLLOWING:
             continue
+        ends = ends[~found[np.searchsorted(texts.ends, ends)]]
         if keyword in NAME_KEYWORDS:
             ends = ends[_MAY_FOLLOW_A_NAME[np.frombuffer(texts.data, np.uint8).take(ends, mode="clip")]]
             ends = _followed_by(_AFTER_ANY_NAME, texts, ends)

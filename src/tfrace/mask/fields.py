@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tfrace.mask.policy import AUTHORIZATION, COOKIE, kind_of, split_path, squash
+from tfrace.mask.policy import AUTHORIZATION, COOKIE, PLACEHOLDER, kind_of, split_path, squash
 from tfrace.mask.spellings import BACKSLASHES, ENTITIES, PERCENTS, Escaping
 
 # `2020-01-05T10:00:00.000Z [DEBUG] plugin.terraform-provider-aws_v2.62.0_x4: ` up to 0.14, or hclog's `  | `
@@ -31,17 +31,25 @@ _ROUTINE_FIELD = (
     r"|x_amz_(?:date|target)|x_amzn_requestid|content_type))))=[!-\[\]-~]*+(?![^\s\\])"
     # These have spaces, and in their usual form nothing that another field could hide in.
     r'|http\.user_agent="(?:[A-Za-z0-9_ /.#;()+-]++|://)*+"'
-    r'|http\.request\.header\.amz_sdk_request="attempt=\d++; max=\d++"'
+    r'|http\.request\.header\.(?:amz_sdk_request="attempt=\d++; max=\d++"|x_amz_security_token="\*++")'
+    r'|http\.response\.header\.date="[A-Za-z0-9, ]++:\d\d:\d\d GMT"'
     r'|http\.request\.header\.authorization="AWS4-HMAC-SHA256 Credential=[A-Za-z0-9*/_-]++, '
     r'SignedHeaders=[a-z0-9;-]++, Signature=\*++")'
 )
+# The same in an SDK v1 dump, a line each: Content-Length: 121
+_ROUTINE_HEADER = (
+    r"(?:(?:User-Agent|Content-(?:Length|Type)|Accept-Encoding|X-Amz-(?:Date|Target)): (?:[\w /.,;()+-]++|://)*+"
+    r"|Authorization: AWS4-HMAC-SHA256 Credential=[A-Za-z0-9*/_-]++, SignedHeaders=[a-z0-9;-]++, "
+    rf"Signature={PLACEHOLDER})\n"
+)
 _TOKEN = re.compile(
-    rf"^{LINE_PREFIX}|\x1b\[[\d;]*+m|\[\w*+\]"  # their colons and brackets mean nothing
-    r"|(?<![\w.-])(?:arn:aws[a-z-]*+:[a-z0-9-]++:[a-z0-9-]*+:\d*+:(?=\w)|https?://)"
+    # Where no group matches, the colons and brackets mean nothing.
+    rf"(?<![\w.-])(?:^(?:{LINE_PREFIX}|(?:{_ROUTINE_HEADER})++)"
+    r"|arn:aws[a-z-]*+:[a-z0-9-]++:[a-z0-9-]*+:\d*+:(?=\w)|https?://"
     rf"|(?<= ){_ROUTINE_FIELD}(?: {_ROUTINE_FIELD})*+"
-    r"|(?P<open>[{\[])|(?P<close>[}\]])"
     # "Password": or password = or Tags.member.1.Key= or 'password':
-    r"""|(?<![\w.-])(?P<name>[\w.-]++)(?P<quote>["']?)(?P<separator> *+(?:=>|[:=]) *+)""",
+    r"""|(?P<name>[\w.-]++)(?P<quote>["']?)(?P<separator> *+(?:=>|[:=]) *+))"""
+    r"|\x1b\[[\d;]*+m|\[\w*+\]|(?P<open>[{\[])|(?P<close>[}\]])",
     re.MULTILINE,
 )
 # "x", 'x', cty.StringVal("x") or aws.String("x"). The closing quote is missing where the log was cut.

@@ -112,6 +112,8 @@ BACKSLASHES = Escaping(
     _read_backslash,
 )
 # %22 %C3%A9 +
-PERCENTS = Escaping(re.compile(r"%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}|%[0-7][0-9A-Fa-f]|\+"), unquote_plus)
+PERCENTS = Escaping(
+    re.compile(r"%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}|%[0-7][0-9A-Fa-f]|\+"), lru_cache(256)(unquote_plus)
+)
 # &quot; &#34; &#xD;
 ENTITIES = Escaping(re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,6}|#x[0-9A-Fa-f]{1,5});"), html.unescape)

@@ -21,10 +21,13 @@ STORED = r"DestroyEdgeTransformer2?: (.+?) has stored dependency of (.+)"
 # vertex aws_subnet.a, got dep: aws_vpc.main                                                       0.5 to 0.8
 GOT = r"vertex '?([^,\n]+?)'?, got dep: '?([^'\n]+)"
 
+_Edge = tuple[str, str]
+
 
 class Graph:
     def __init__(self) -> None:
-        self.references: dict[tuple[str, str], Reference] = {}
+        self._lines: dict[_Edge, int] = {}
+        """The first line that shows each edge."""
         self.instances: defaultdict[str, set[Vertex]] = defaultdict(set)
         """By address within the module, the vertices of the graph that was built last."""
         self.deposed: set[str] = set()
@@ -42,13 +45,16 @@ class Graph:
         current = {node.name for node in deletes if "deposed" not in node.role}
         self.deposed = {node.name for node in deletes} - current
 
+    def edges(self) -> list[Reference]:
+        return [Reference(source, target, line) for (source, target), line in self._lines.items() if source != target]
+
     def on_references(self, entry: Entry, match: re.Match[str]) -> None:
-        source, acted_on, targets = _references(match[1], entry.message[match.end() :])
+        source, acted_on, edges = _references(match[1], entry.message[match.end() :])
         if acted_on and source.local:
             self._built[source.local].add(source)
             self.expanded.append((entry.time, source))
-        for target in targets:
-            self._add(source, target, entry.line)
+        for edge in edges:
+            self._lines.setdefault(edge, entry.line)
 
     def on_depends(self, entry: Entry, match: re.Match[str]) -> None:
         source = vertex(match[1])
@@ -67,20 +73,19 @@ class Graph:
             self._add(source, target, entry.line)
 
     def _add(self, source: Vertex, target: Vertex, line: int) -> None:
-        if source.name != target.name and (key := (source.name, target.name)) not in self.references:
-            self.references[key] = Reference(*key, line)
+        self._lines.setdefault((source.name, target.name), line)
 
 
 @lru_cache(maxsize=16384)
-def _references(quoted: str, rest: str) -> tuple[Vertex, bool, list[Vertex]]:
-    """A vertex, whether it is more than an expansion, and what it refers to. Every walk repeats these lines."""
+def _references(quoted: str, rest: str) -> tuple[Vertex, bool, list[_Edge]]:
+    """A vertex, whether it is more than an expansion, and its edges. Every walk repeats these lines."""
     source = vertex(unquote(quoted))
     # Newer versions drop the brackets and give one name a line.
     names = rest.partition("\n")[0][2:].rpartition("]")[0] if rest.startswith(" [") else rest
     # An output's edge to a destroy vertex only orders the two.
-    targets = [
-        target
+    edges = [
+        (source.name, target.name)
         for target in listed(names)
         if not (source.destroys or target.destroys) or source.local is None or target.local is None
     ]
-    return source, not source.role or source.destroys, targets
+    return source, not source.role or source.destroys, edges

@@ -170,7 +170,7 @@ class Run:
         record.diagnostics = list(map(settled, diagnostics))
         record.harmless_errors = [(n, secrets.mask_text(text, file, n)) for n, text in sorted(self.failures.harmless)]
         record.marks = list(map(on_utc, self.operations.marks()))
-        record.references = list(self.graph.references.values())
+        record.references = self.graph.edges()
         record.exchanges = self.traffic.exchanges(file, secrets, correct)
         return record
 
