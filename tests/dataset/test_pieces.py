@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 
 import pytest
@@ -23,7 +24,7 @@ def log(*hours):
 
 
 def first_lines(text):
-    return [piece.line for piece in pieces.cut(iter([text.encode()]))]
+    return [piece.line for piece in pieces.cut(io.BytesIO(text.encode()))]
 
 
 def test_cuts_fall_between_runs_that_are_hours_apart():

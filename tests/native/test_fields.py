@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from twins import damaged, needs_kernels, thorough, without_kernels
@@ -38,7 +37,7 @@ def runs(message):
 def test_the_kernel_takes_the_usual_forms(message):
     splitter = Splitter()
     splitter.add(block(message))
-    (read,) = structured.read_usual(splitter.split(final=True), np.array([0]))
+    ((read, _),) = structured.read_usual(splitter.split(final=True)).values()
     assert read.time > 1e9
     assert read.is_reply == ("Response" in message)
 

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import BinaryIO
 
 from tfrace.facts import Fact, Problem
 from tfrace.mask.secrets import Secrets
@@ -14,7 +15,7 @@ from tfrace.read.archives import Part, parts_of
 from tfrace.read.clean import clean, count_lines, whole_lines
 from tfrace.read.limits import MIB
 from tfrace.read.sources import Source
-from tfrace.read.streams import Chunks, as_file
+from tfrace.read.streams import Chunks, as_file, as_raw_file
 from tfrace.read.text import BLOCK_SIZE, _TextReader
 
 LARGE_LOG = 32 * MIB
@@ -46,11 +47,11 @@ class Piece:
     time: float | None
 
 
-def cut(chunks: Chunks) -> list[Piece]:
+def cut(stream: BinaryIO) -> list[Piece]:
     """The pieces of a log, or none if it stays whole. A cut depends only on what precedes it, so growth moves none."""
     starts: list[tuple[int, int, float | None]] = []
     offset, line, before = 0, 1, b""
-    for block in _blocks(chunks):
+    while block := stream.read(BLOCK_SIZE) + stream.readline(BLOCK_SIZE):
         starts = starts or [(0, 1, first_time(block))]
         at = 0
         while (found := _next_run(before, block, max(at, starts[-1][0] + SMALLEST_PIECE - offset))) is not None:
@@ -71,12 +72,6 @@ def cut(chunks: Chunks) -> list[Piece]:
 def first_time(text: bytes) -> float | None:
     """Of the first log entry that starts a line. One with no zone is read as UTC."""
     return _seconds(found[1]) if (found := _ENTRY_TIME.search(text)) else None
-
-
-def _blocks(chunks: Chunks) -> Chunks:
-    stream = as_file(chunks)
-    while block := stream.read(BLOCK_SIZE):
-        yield block + stream.readline(BLOCK_SIZE)
 
 
 def _next_run(before: bytes, block: bytes, at: int) -> tuple[int, int, float] | None:
@@ -121,7 +116,7 @@ class PieceReader:
     def read(self, piece: Piece, secrets: Secrets) -> Iterator[Fact]:
         name, shift = self._source.name, piece.line - 1
         reader = _TextReader(name, secrets, plain=piece.start > 0)
-        for block in whole_lines(as_file(self._chunks(piece)), name, BLOCK_SIZE):
+        for block in whole_lines(as_raw_file(self._chunks(piece)), name, BLOCK_SIZE):
             if isinstance(block, Problem):
                 yield Problem(name, (block.line or 1) + shift, block.cause)
             else:

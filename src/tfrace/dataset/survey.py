@@ -13,8 +13,7 @@ from tfrace.dataset.pieces import Piece
 from tfrace.read.archives import HEAD_BYTES, Part, parts_of
 from tfrace.read.formats import FORMATS
 from tfrace.read.sources import Source
-from tfrace.read.streams import Chunks, decompressor, is_binary
-from tfrace.read.text import BLOCK_SIZE
+from tfrace.read.streams import as_file, decompressor, is_binary
 from tfrace.read.tflog import looks_like_log
 
 Kind = Literal["log", "output", "trail", "other"]
@@ -105,9 +104,11 @@ def _look(source: Source, earlier: Look | None) -> Look:
         look = Look(source.size, source.mtime, kind, head, len(part.head), origin, packed)
         if kind != "log":
             return look
-        large = source.size * (_MOST_PACKING if packed else 1) >= pieces.LARGE_LOG
-        found = pieces.cut(part.chunks if packed else _plain_chunks(source)) if large else []
-        return replace(look, time=pieces.first_time(part.head), pieces=found)
+        look = replace(look, time=pieces.first_time(part.head))
+        if source.size * (_MOST_PACKING if packed else 1) < pieces.LARGE_LOG:
+            return look
+        with as_file(part.chunks) if packed else source.open() as stream:
+            return replace(look, pieces=pieces.cut(stream))
 
 
 def _is_packed(source: Source, part: Part) -> bool:
@@ -116,11 +117,6 @@ def _is_packed(source: Source, part: Part) -> bool:
     with source.open() as stream:
         start = stream.read(512)
     return decompressor(start) is not None or not part.head.startswith(start)
-
-
-def _plain_chunks(source: Source) -> Chunks:
-    with source.open() as stream:
-        yield from iter(lambda: stream.read(BLOCK_SIZE), b"")
 
 
 def _kind(head: bytes) -> Kind:

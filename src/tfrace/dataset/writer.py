@@ -20,8 +20,8 @@ _PAGE_ROWS = 8192
 """Arrow looks at a page's size after so many rows, and sets zstd up anew for each page."""
 _LEVELS = {"entries": -1}
 """Of zstd, where it is not 1. A log repeats itself so much that the quicker level adds only a tenth to its size."""
-# A dictionary of values that never repeat is built and then thrown away.
-_UNREPEATED = {"text", "record", "body", "request_body", "reply_body", "request_id", "event_id", "time", "line"}
+_DICTIONARIES = {"entries": ["incident", "run", "level", "logger", "file"]}
+"""Elsewhere zstd alone does as well, in less time."""
 _FILTERED_BY = {"incident", "time", "started", "run"}
 
 
@@ -69,7 +69,7 @@ class BatchWriter:
                 compression="zstd",
                 compression_level=_LEVELS.get(name, 1),
                 write_batch_size=_PAGE_ROWS,
-                use_dictionary=[column for column in schema.names if column not in _UNREPEATED],
+                use_dictionary=_DICTIONARIES.get(name, False),
                 write_statistics=[column for column in schema.names if column in _FILTERED_BY],
             )
             self._writers[path] = self._open.enter_context(writer)

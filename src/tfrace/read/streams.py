@@ -82,6 +82,11 @@ def as_file(chunks: Chunks) -> BinaryIO:
     return cast("BinaryIO", io.BufferedReader(_ChunkReader(chunks), CHUNK))
 
 
+def as_raw_file(chunks: Chunks) -> BinaryIO:
+    """A read may give less than was asked for, and gives a whole chunk without copying it."""
+    return cast("BinaryIO", _ChunkReader(chunks))
+
+
 class _ChunkReader(io.RawIOBase):
     def __init__(self, chunks: Chunks) -> None:
         self._chunks = filter(None, chunks)
@@ -89,6 +94,14 @@ class _ChunkReader(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def read(self, size: int = -1) -> bytes:
+        if not self._left:
+            chunk = next(self._chunks, b"")
+            if len(chunk) <= size:
+                return chunk
+            self._left = memoryview(chunk)
+        return super().read(size)
 
     def readinto(self, buffer: Any) -> int:
         left = self._left or memoryview(next(self._chunks, b""))

@@ -12,7 +12,7 @@ import numpy as np
 from tfrace.arrays import binaries
 from tfrace.keywords import Keywords
 from tfrace.read.block import Line
-from tfrace.read.tflog.columns import Bytes, Flags, begin, matches
+from tfrace.read.tflog.columns import Bytes, Flags, begin, matches, runs_of
 from tfrace.read.tflog.heads import Heads, Loggers
 from tfrace.stretches import Ints, Stretches
 
@@ -20,6 +20,14 @@ SLICE_BYTES = 65536
 """Terraform relays a longer line of a plugin in slices of this size."""
 FIRST_WORDS = 64
 """Bytes that are enough to tell a message that starts with fixed words."""
+# What is worth having from a line that lost its head.
+_TRACES = (
+    r"http\.(?:status_code|method)=|equest[-_]?[iI][dD](?:[>=]|: )|: applying the planned |^(?:panic|fatal error): "
+)
+_TRACE_WORDS = Keywords(
+    *("us_code=", ".method=", "questid", "uest-id", "uest_id"),
+    *("applying the ", "panic: ", "fatal error: "),
+)
 
 
 class Entry(NamedTuple):
@@ -67,7 +75,6 @@ class Batch:
     first: Ints
     """Each entry's first row. The fields above are by row, and those below by entry."""
     last: Ints
-    traces: Flags
     joined: Flags
     """It has lines with heads of their own."""
     outside: list[Line]
@@ -101,7 +108,17 @@ class Batch:
                 found[at] = record["@message"][:8].encode().startswith(firsts)
         return found & chosen
 
-    def entries(self, places: Ints) -> Iterator[Entry]:
+    def traced(self, chosen: Flags) -> Flags:
+        """Which of the chosen entries have lines that may hold the remains of entries that lost their heads."""
+        heads, places = self.heads, np.flatnonzero(chosen)
+        rows, owners = runs_of(self.first[places], self.last[places])
+        kept = (~heads.found[rows] | (self.parents[rows] > 0)) & ~begin(heads.lead[rows], b"  | ")
+        rows, owners = rows[kept], owners[kept]
+        found = np.zeros(len(chosen), np.bool_)
+        found[places[owners[self.text.match(heads.message[rows], self.ends[rows], _TRACES, _TRACE_WORDS)]]] = True
+        return found
+
+    def entries(self, places: Ints, traces: Flags) -> Iterator[Entry]:
         heads = self.heads
         first, last = self.first[places], self.last[places]
         messages = self.text.between(heads.message[first], self.ends[last]).strings()
@@ -121,7 +138,7 @@ class Batch:
             messages,
             records,
             self.parents[first].tolist(),
-            self.traces[places].tolist(),
+            traces[places].tolist(),
             strict=True,
         )
         return map(tuple.__new__, repeat(Entry), rows)  # several times as fast as calling `Entry`

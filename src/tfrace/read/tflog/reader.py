@@ -21,7 +21,6 @@ from tfrace.read.tflog.json_heads import is_log_record
 from tfrace.read.tflog.run import Run
 from tfrace.read.tflog.splitter import Splitter
 from tfrace.read.tflog.wanted import BANNER, WANTED_AFTER_AN_ADDRESS, WANTED_FROM_CORE, WANTED_FROM_OTHERS
-from tfrace.stretches import Ints
 
 Output = Entries | RunRecord | Problem | Line
 
@@ -105,7 +104,11 @@ class LogReader:
         core = loggers == 0
         wanted = batch.opening(core, WANTED_FROM_CORE) | batch.starting(~core, *WANTED_FROM_OTHERS)
         wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
-        wanted |= (levels == ERROR) | (batch.parents[first] > 0) | batch.traces
+        usual = structured.read_usual(batch)
+        unread = np.ones(len(first), np.bool_)
+        unread[list(usual)] = False
+        traces = batch.traced(unread)
+        wanted |= (levels == ERROR) | (batch.parents[first] > 0) | traces
         texts = self._secrets.mask_column(batch.texts(), self._file, lines)
         table = pa.Table.from_arrays(
             [
@@ -125,7 +128,7 @@ class LogReader:
         self._last_time = times[-1]
         given = 0
         for start, stop in pairwise(sorted({0, *np.flatnonzero(openings | restarts).tolist(), len(first)})):
-            opening = next(batch.entries(np.array([start]))) if openings[start] else None
+            opening = next(batch.entries(np.array([start]), traces)) if openings[start] else None
             if self._starts_run(opening) if opening else restarts[start] and not self._has_banners:
                 if self._run and given < start:
                     yield Entries(self._file, self._run.record.line, table[given:start])
@@ -137,7 +140,8 @@ class LogReader:
                 self._has_banners = True
             part = slice(start, stop)
             run.count(batch, part)
-            _read_entries(run, batch, start + np.flatnonzero(wanted[part]), texts)
+            places = start + np.flatnonzero(wanted[part])
+            _read_entries(run, places.tolist(), usual, batch.entries(places[unread[places]], traces), texts)
         yield Entries(self._file, run.record.line, table[given:])
 
     def _starts_run(self, opening: Entry) -> bool:
@@ -172,13 +176,12 @@ class LogReader:
         return None
 
 
-def _read_entries(run: Run, batch: Batch, places: Ints, masked: pa.Array) -> None:
-    messages = structured.read_usual(batch, places)
-    entries = batch.entries(places[np.array([message is None for message in messages], np.bool_)])
-    loggers = batch.heads.logger[batch.first[places]].tolist()
-    for place, message, logger in zip(places.tolist(), messages, loggers, strict=True):
-        if message:
-            run.traffic.take(message, batch.loggers.names[logger])
+def _read_entries(
+    run: Run, places: list[int], usual: structured.Usual, entries: Iterator[Entry], masked: pa.Array
+) -> None:
+    for place in places:
+        if place in usual:
+            run.traffic.take(*usual[place])
         elif (entry := next(entries)).message.startswith("CLI "):
             run.add(_as_masked(entry, masked[place].as_py()))
         else:

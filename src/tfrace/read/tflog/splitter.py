@@ -44,14 +44,6 @@ _CONSOLE = "^(?:{})".format(
 # The last entries of a run are one line long, so whatever follows them is not theirs.
 _PARTING = r"^(?:plugin exited|plugin process exited|waiting for all plugin processes)|: plugin process exited$"
 _PARTING_WORDS = Keywords("plugin exited", "plugin process")
-# What is worth having from a line that lost its head.
-_TRACES = (
-    r"http\.(?:status_code|method)=|equest[-_]?[iI][dD](?:[>=]|: )|: applying the planned |^(?:panic|fatal error): "
-)
-_TRACE_WORDS = Keywords(
-    *("us_code=", ".method=", "questid", "uest-id", "uest_id"),
-    *("applying the ", "panic: ", "fatal error: "),
-)
 # These begin a relayed message although they have no level.
 _OPENERS = (b'{"@', b"HTTP Req", b"HTTP Res", b"Response", b"panic: ", b"fatal er")
 
@@ -120,9 +112,6 @@ class Splitter:
                 self._chains[logger] = int(lines[count - 1])
         self._in_log |= bool(heads.found[:done].any())
 
-        traces = np.zeros(len(starts), np.bool_)
-        rows = np.flatnonzero((~heads.found | (parents > 0)) & ~outside & ~begin(heads.lead, b"  | "))
-        traces[rows] = text.match(heads.message[rows], ends[rows], _TRACES, _TRACE_WORDS)
         rows = np.flatnonzero(outside[:done])
         others = zip(
             numbers[rows].tolist(), starts[rows].tolist(), ends[rows].tolist(), times[rows].tolist(), strict=True
@@ -130,7 +119,6 @@ class Splitter:
         oversized, first, last = numbers[first[large]].tolist(), first[~large], last[~large]
         return Batch(
             *(text, heads, self._loggers, starts, ends, numbers, parents, first, last),
-            traces=_any_between(traces, first, last),
             joined=_any_between(heads.found, first + 1, last),
             outside=[Line(n, text.data[a:b].decode(errors="replace"), t if t == t else None) for n, a, b, t in others],
             oversized=oversized,

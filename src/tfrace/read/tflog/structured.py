@@ -16,7 +16,9 @@ from tfrace.read.tflog.columns import begin
 from tfrace.read.tflog.entries import Batch, Entry
 from tfrace.read.tflog.fields import Fields, Values, without_escaped_space
 from tfrace.read.tflog.messages import Message, http_date, number, request_id_in
-from tfrace.stretches import Ints
+
+Usual = dict[int, tuple[Message, str]]
+"""Messages with their loggers, by their entries' places in a batch."""
 
 REQUEST = "HTTP Request Sent"
 REPLY = "HTTP Response Received"
@@ -42,19 +44,19 @@ _OF_A_REPLY = (
 )
 
 
-def read_usual(batch: Batch, places: Ints) -> list[Message | None]:
+def read_usual(batch: Batch) -> Usual:
     """Straight from the bytes, if the kernel is there, those of the entries that are a message in the usual form."""
-    messages: list[Message | None] = [None] * len(places)
+    messages: Usual = {}
     if not native.ENABLED:
         return messages
-    heads, data, rows = batch.heads, batch.text.data, batch.first[places]
-    whole = (heads.logger[rows] > 0) & (batch.parents[rows] == 0) & ~batch.joined[places]
+    heads, data, rows = batch.heads, batch.text.data, batch.first
+    whole = (heads.logger[rows] > 0) & (batch.parents[rows] == 0) & ~batch.joined
     for heading, body_key, keys, read in (
         (REQUEST, _REQUEST_BODY, _OF_A_REQUEST, _request),
         (REPLY, _REPLY_BODY, _OF_A_REPLY, _reply),
     ):
         chosen = np.flatnonzero(whole & begin(heads.word[rows], heading[:8].encode()))
-        starts, ends = heads.message[rows[chosen]], batch.ends[batch.last[places[chosen]]]
+        starts, ends = heads.message[rows[chosen]], batch.ends[batch.last[chosen]]
         ends = np.where(_REMAINS.may_be_in(data, starts, ends), starts, ends)
         loggers = map(batch.loggers.names.__getitem__, heads.logger[rows[chosen]].tolist())
         found = native.kernels.read_entries(data, starts, ends, heading, body_key, keys)
@@ -64,7 +66,7 @@ def read_usual(batch: Batch, places: Ints) -> list[Message | None]:
             if one:
                 time, body, values = one
                 body = body and without_escaped_space(body)
-                messages[at] = read(Message(read is _reply, line, time, 0.001), logger, body, True, values)
+                messages[at] = read(Message(read is _reply, line, time, 0.001), logger, body, True, values), logger
     return messages
 
 
