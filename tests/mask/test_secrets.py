@@ -360,6 +360,11 @@ def test_a_value_that_overlaps_or_repeats_another_is_scrubbed_whole():
         'x http.request.header.x_amz_security_token="*****" password=§',
         "x arn:aws:ssm:us-east-1:123456789012:password=§",
         "x http.url=https://example.com/?api_key=§ http.method=GET",
+        'x http.response.header.date="Fri, 25 Dec 2026 10:23:23 GMT" password=§',
+        "POST / HTTP/1.1\nContent-Length: 9\nAuthorization: Bearer §\nAccept-Encoding: gzip\n",
+        "POST / HTTP/1.1\nContent-Length: 9\nContent-Type: text/plain; password=§\nAccept-Encoding: gzip\n",
+        "POST / HTTP/1.1\nUser-Agent: APN/1.0 (+https://example.com) token:§\nContent-Length: 9\n",
+        "POST / HTTP/1.1\nContent-Length: 9\n\nPassword=§&Version=1",
     ],
 )
 def test_a_secret_beside_routine_fields_is_masked(template):

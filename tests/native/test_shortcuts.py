@@ -12,7 +12,7 @@ from twins import needs_kernels, thorough, without_kernels
 from tfrace.mask import clues, column_clues
 from tfrace.mask.columns import stretches_of
 from tfrace.mask.shapes import SHAPES
-from tfrace.read.tflog import heads, reader, splitter, wanted
+from tfrace.read.tflog import entries, heads, reader, splitter, wanted
 from tfrace.stretches import Stretches
 
 PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
@@ -21,7 +21,7 @@ SEARCHES = [
     (heads.HEAD, splitter._HEAD_WORDS),
     (splitter._BANNER, splitter._BANNER_WORDS),
     (splitter._PARTING, splitter._PARTING_WORDS),
-    (splitter._TRACES, splitter._TRACE_WORDS),
+    (entries._TRACES, entries._TRACE_WORDS),
 ]
 
 

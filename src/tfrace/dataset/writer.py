@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from collections import Counter, defaultdict
 from contextlib import ExitStack
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,10 +18,14 @@ _HELD_BYTES = 24 << 20
 """Rows wait until there are this many in all, so that small incidents share a row group."""
 _PAGE_ROWS = 8192
 """Arrow looks at a page's size after so many rows, and sets zstd up anew for each page."""
-_LEVELS = {"entries": -1}
-"""Of zstd, where it is not 1. A log repeats itself so much that the quicker level adds only a tenth to its size."""
-_DICTIONARIES = {"entries": ["incident", "run", "level", "logger", "file"]}
-"""Elsewhere zstd alone does as well, in less time."""
+_PACKING: dict[str, Any] = {"compression_level": 1, "use_dictionary": False}
+"""Dictionaries take longer, and leave zstd's result no smaller."""
+_PACKING_OF_ENTRIES: dict[str, Any] = {
+    # A log repeats itself so much that the quicker level adds only a tenth to its size.
+    "compression_level": -1,
+    "use_dictionary": ["incident", "run", "level", "logger", "file"],
+    "column_encoding": {"time": "DELTA_BINARY_PACKED", "line": "DELTA_BINARY_PACKED"},
+}
 _FILTERED_BY = {"incident", "time", "started", "run"}
 
 
@@ -67,10 +71,9 @@ class BatchWriter:
                 schema,
                 filesystem=self._store.filesystem,
                 compression="zstd",
-                compression_level=_LEVELS.get(name, 1),
                 write_batch_size=_PAGE_ROWS,
-                use_dictionary=_DICTIONARIES.get(name, False),
                 write_statistics=[column for column in schema.names if column in _FILTERED_BY],
+                **(_PACKING_OF_ENTRIES if name == "entries" else _PACKING),
             )
             self._writers[path] = self._open.enter_context(writer)
         self._writers[path].write_table(pa.concat_tables(self._waiting.pop((name, month))))

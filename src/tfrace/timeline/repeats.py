@@ -10,6 +10,7 @@ from tfrace.facts import Document
 
 _MOST_REMEMBERED = 512
 _LONGEST_REMEMBERED = 8192
+_TAIL = 256
 # All that differs between two XML replies that say the same: <ResponseMetadata><RequestId>8b616b24-…</RequestId>,
 # or from EC2, right after the root, <requestId>8b616b24-…</requestId>
 _OWN_ID = re.compile(
@@ -25,7 +26,7 @@ def request(service: str, operation: str, url: str | None, body: str | None, cut
 def reply(service: str, operation: str, body: str, cut: bool) -> Document | None:
     if len(body) > _LONGEST_REMEMBERED:
         return wire.decode_reply(service, operation, body, cut=cut)
-    if body.startswith("<") and (own := _OWN_ID.match(body, max(0, body.rfind("<ResponseMetadata>")))):
+    if body.startswith("<") and (own := _OWN_ID.match(body, max(0, body.rfind("<ResponseMetadata>", -_TAIL)))):
         start, end = own.span(own.lastindex or 0)
         body = body[:start] + body[end:]
     return _reply(service, operation, body, cut=cut)

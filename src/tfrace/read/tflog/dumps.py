@@ -24,7 +24,11 @@ HEADING = re.compile(
 )
 _REQUEST_LINE = re.compile(r"\n([A-Z]{3,7}) (\S+) HTTP/\d\S*$", re.MULTILINE)
 _STATUS_LINE = re.compile(r"HTTP/\d\S{0,2} (\d{3})\b")
-_HEADER = re.compile(r"\n([\w-]++): (.*)")
+_HEADER = re.compile(
+    r"\n(host|user-agent|date|content-length|transfer-encoding|authorization|amz-sdk-request"
+    r"|x-amzn?-(?:target|request-?id|errortype|query-error)): (.*)",
+    re.IGNORECASE | re.ASCII,
+)
 _CLOSING_RULE = "\n" + "-" * 53
 # 1f4\n…\n0      a body with `Transfer-Encoding: chunked`
 _CHUNK_SIZE = re.compile(r"(?:\A|\n)[0-9a-f]{1,6}(?:\n|\Z)")

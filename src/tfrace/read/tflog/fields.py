@@ -20,7 +20,7 @@ _BLOCK_END = re.compile(r"\n(?!  \|)")
 _BARE_QUOTE = re.compile(r'(?<!\\)"')
 _SIMPLE_VALUE = re.compile(r'"([^"\n]*)"|([^\s"]\S*)')
 # A block's tabs and carriage returns are written as escapes.
-_ESCAPED_SPACE = re.compile(r"^(?:\\t)+|\\r$", re.MULTILINE)
+_ESCAPED_SPACE = re.compile(r"\\(?:t(?<=^\\t)(?:\\t)*|r$)", re.MULTILINE)
 # timestamp="2026-12-25T11:23:23.095+0100"      the provider's own clock, and the last thing in a relayed entry
 _TRAILER = re.compile(r'timestamp="?(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{4,5}))"?$', re.MULTILINE)
 
@@ -82,7 +82,7 @@ class Fields:
 
 
 def without_escaped_space(block: str) -> str:
-    return _ESCAPED_SPACE.sub("", block) if "\\t" in block or "\\r" in block else block
+    return _ESCAPED_SPACE.sub("", block) if "\\" in block else block
 
 
 def trailers(text: str) -> list[re.Match[str]]:

@@ -61,18 +61,14 @@ class Run:
     def count(self, batch: Batch, part: slice) -> None:
         """Takes in, by column, what needs every entry."""
         heads, rows = batch.heads, batch.first[part]
-        lines, times, offsets, outer = (
-            batch.numbers[rows],
-            heads.time[rows],
-            heads.offset[rows],
-            heads.outer_level[rows],
-        )
+        times, offsets = heads.time[rows], heads.offset[rows]
+        outer, loggers = heads.outer_level[rows], heads.logger[rows]
         self.entry_count += len(rows)
         self.record.last_line = int(batch.numbers[batch.last[part][-1]])
         self.record.warnings += int((heads.level[rows] == WARN).sum())
         self._levels += np.bincount(outer, minlength=len(LEVELS))
-        self._core_debug += int(((outer == DEBUG) & (heads.logger[rows] == 0)).sum())
-        for code in np.flatnonzero(np.bincount(heads.logger[rows])).tolist():
+        self._core_debug += int(((outer == DEBUG) & (loggers == 0)).sum())
+        for code in np.flatnonzero(np.bincount(loggers)).tolist():
             self._add_provider(batch.loggers.names[code])
         zoned = ~np.isnan(offsets)
         for kind, chosen in ((True, times[zoned]), (False, times[~zoned & ~np.isnan(times)])):
@@ -81,7 +77,7 @@ class Run:
                 self.spans[kind] = min(first, float(chosen.min())), max(last, float(chosen.max()))
         stated = offsets[zoned]
         changes = stated != np.append(self.zones[-1][1] if self.zones else np.nan, stated[:-1])
-        self.zones += zip(lines[zoned][changes].tolist(), stated[changes].tolist(), strict=True)
+        self.zones += zip(batch.numbers[rows[zoned][changes]].tolist(), stated[changes].tolist(), strict=True)
 
     def _add_provider(self, text: str) -> str | None:
         """Notes the version in a logger's name or a plugin's path, and gives the provider's short name."""

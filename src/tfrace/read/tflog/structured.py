@@ -23,7 +23,7 @@ Usual = dict[int, tuple[Message, str]]
 REQUEST = "HTTP Request Sent"
 REPLY = "HTTP Response Received"
 _REMAINS = Keywords("goroutine ", "applying the ")
-"""An entry with one of these may hold what is left of a panic or of a start, and is read as text."""
+"""After its first line, these may be what is left of a panic or of a start, and the entry is then read as text."""
 
 _REQUEST_BODY, _REPLY_BODY = "http.request.body", "http.response.body"
 _OF_A_CALL = (
@@ -57,7 +57,7 @@ def read_usual(batch: Batch) -> Usual:
     ):
         chosen = np.flatnonzero(whole & begin(heads.word[rows], heading[:8].encode()))
         starts, ends = heads.message[rows[chosen]], batch.ends[batch.last[chosen]]
-        ends = np.where(_REMAINS.may_be_in(data, starts, ends), starts, ends)
+        ends = np.where(_REMAINS.may_be_in(data, batch.ends[rows[chosen]], ends), starts, ends)
         loggers = map(batch.loggers.names.__getitem__, heads.logger[rows[chosen]].tolist())
         found = native.kernels.read_entries(data, starts, ends, heading, body_key, keys)
         for at, line, logger, one in zip(
