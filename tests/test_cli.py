@@ -188,3 +188,12 @@ def test_a_plain_convert_ends_as_any_other_does(tmp_path, content, status):
     )
     assert (plain.returncode, plain.stdout, plain.stderr) == (other.returncode, other.stdout, other.stderr)
     assert (plain.returncode, plain.stdout.split()[:3]) == (status, ["Converted", "1", "incident"])
+
+
+def test_a_convert_names_a_bad_file_in_letters_that_the_terminal_lacks(tmp_path):
+    (tmp_path / "größe.log").write_bytes(bytes(range(256)))
+    command = [sys.executable, "-m", "tfrace", "convert", RACE, tmp_path / "größe.log", "-o", tmp_path / "out"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert r"gr\xf6\xdfe.log: is binary" in done.stdout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -28,7 +29,8 @@ def run(
         from tfrace.dataset.conversion import convert_on
 
         summary = convert_on(pool, paths, output, timezone=timezone, rules=rules, use_mtime=use_mtime)
-    print(summary, flush=True)
+    encoding = sys.stdout.encoding or "utf-8"  # which may lack a letter of a file's name
+    print(str(summary).encode(encoding, "backslashreplace").decode(encoding), flush=True)
     if summary.failed:
         raise SystemExit(1)
 
