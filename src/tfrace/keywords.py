@@ -18,6 +18,11 @@ class Keywords:
         if native.ENABLED:
             self._prepared = native.kernels.literals(tuple(word.encode() for word in self._words), True)
 
+    @property
+    def pattern(self) -> str:
+        """For RE2."""
+        return "(?i)" + "|".join(rf"\Q{word}\E" for word in self._words)
+
     def found_in(self, text: str) -> set[str]:
         if native.ENABLED:
             # The Kelvin sign is a k in lower case.

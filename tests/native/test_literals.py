@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +7,9 @@ from twins import needs_kernels, thorough, without_kernels
 
 from tfrace import native
 from tfrace.keywords import Keywords
+from tfrace.mask.columns import stretches_of
 from tfrace.mask.search import Finder, key_of
+from tfrace.read.tflog.columns import holding
 
 pytestmark = needs_kernels
 
@@ -38,6 +41,15 @@ def test_a_span_holds_only_the_words_that_lie_wholly_in_it(case, width):
     starts = np.arange(len(text))
     holding = Keywords(*words).may_be_in(text.encode(), starts, np.minimum(starts + width, len(text)))
     assert holding.tolist() == [any(word in text[at : at + width].lower() for word in words) for at in starts]
+
+
+@thorough
+@given(words_and_text())
+def test_the_rows_that_hold_a_word_are_found_alike(case):
+    words, rows = [*case[0], "[a.b"], [*case[1].split("-"), "[A.b", "[a_b"]
+    texts, keywords = stretches_of(pa.array(rows, pa.binary())), Keywords(*words)
+    expected = [any(word in row.lower() for word in words) for row in rows]
+    assert holding(texts, keywords).tolist() == without_kernels(holding, texts, keywords).tolist() == expected
 
 
 @thorough

@@ -16,7 +16,6 @@ from tfrace.read.tflog import entries, heads, reader, splitter, wanted
 from tfrace.stretches import Stretches
 
 PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
-OPENINGS = [wanted.WANTED_AFTER_AN_ADDRESS, reader._OPENING]
 SEARCHES = [
     (heads.HEAD, splitter._HEAD_WORDS),
     (splitter._BANNER, splitter._BANNER_WORDS),
@@ -33,12 +32,19 @@ def matching(pattern):
     return st.from_regex(re.compile(pattern, re.ASCII), fullmatch=True, alphabet=PRINTABLE)
 
 
-@pytest.mark.parametrize("opening", OPENINGS)
+@pytest.mark.parametrize("opening", [reader._OPENING, reader._PLUGIN_START])
 @given(data=st.data())
-def test_a_wanted_entry_has_its_first_bytes_and_its_keyword(opening, data):
-    text = data.draw(matching(opening.pattern.replace(r"\b", "")))
-    assert not opening.starts or text.encode().startswith(opening.starts)
-    assert not opening.keywords or opening.keywords.found_in(text)
+def test_an_opening_has_its_first_bytes(opening, data):
+    assert data.draw(matching(opening.pattern)).startswith(opening.starts)
+
+
+@pytest.mark.parametrize("rule", wanted._CORE_RULES, ids=lambda rule: wanted._CORE_RULES[rule][0])
+@settings(max_examples=30)
+@given(data=st.data())
+def test_a_line_of_cores_that_matches_has_one_of_its_words(rule, data):
+    _, *words = wanted._CORE_RULES[rule]
+    text = data.draw(matching(rule))
+    assert any(word in text.lower() for word in words)
 
 
 @pytest.mark.parametrize(("pattern", "keywords"), SEARCHES)

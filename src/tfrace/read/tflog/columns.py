@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tfrace import native
 from tfrace.arrays import binaries, numbers
 from tfrace.keywords import Keywords
 from tfrace.stretches import Ints, Stretches
@@ -75,6 +76,11 @@ def matches(texts: pa.Array, pattern: str) -> Flags:
         return np.zeros(0, np.bool_)
     found = np.frombuffer(pc.match_substring_regex(texts, pattern).buffers()[1], np.uint8)
     return np.unpackbits(found, count=len(texts), bitorder="little").view(np.bool_)
+
+
+def holding(texts: Stretches, words: Keywords) -> Flags:
+    """Which texts hold one of the words."""
+    return words.may_be_in(*texts) if native.ENABLED else matches(texts.column(), words.pattern)
 
 
 def distinct(texts: pa.Array) -> tuple[list[bytes], Ints]:

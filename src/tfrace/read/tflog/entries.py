@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfrace.arrays import binaries
 from tfrace.keywords import Keywords
+from tfrace.mask.columns import stretches_of
 from tfrace.read.block import Line
-from tfrace.read.tflog.columns import Bytes, Flags, begin, matches, runs_of
+from tfrace.read.tflog.columns import Bytes, Flags, begin, holding, matches, runs_of
 from tfrace.read.tflog.heads import Heads, Loggers
 from tfrace.stretches import Ints, Stretches
 
 SLICE_BYTES = 65536
 """Terraform relays a longer line of a plugin in slices of this size."""
-FIRST_WORDS = 64
+_FIRST_WORDS = 64
 """Bytes that are enough to tell a message that starts with fixed words."""
+_FIRST_LINE = 2000
 # What is worth having from a line that lost its head.
 _TRACES = (
     r"http\.(?:status_code|method)=|equest[-_]?[iI][dD](?:[>=]|: )|: applying the planned |^(?:panic|fatal error): "
@@ -52,13 +53,11 @@ class Entry(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """A pattern for the first `width` bytes of a message, and what spares RE2 the messages that cannot match."""
+    """A pattern for the first words of a message, and what spares RE2 the messages that cannot match."""
 
     pattern: str
-    starts: tuple[bytes, ...] = ()
-    """Every match starts with one of these, of up to eight bytes."""
-    keywords: Keywords | None = None
-    width: int = 2000
+    starts: tuple[str, ...]
+    """Every match starts with one of these."""
 
 
 @dataclass(slots=True)
@@ -85,28 +84,24 @@ class Batch:
 
     def opening(self, chosen: Flags, wanted: Opening) -> Flags:
         """Which of the chosen entries have a first line that matches."""
-        rows, result, width = self.first[chosen], np.zeros(len(chosen), np.bool_), wanted.width
-        if not len(rows):
-            return result
-        starts, found = self.heads.message[rows], np.zeros(len(rows), np.bool_)
-        likely = np.flatnonzero(begin(self.heads.word[rows], *wanted.starts)) if wanted.starts else slice(None)
-        spans = starts[likely], np.minimum(self.ends[rows[likely]], starts[likely] + width)
-        found[likely] = self.text.match(*spans, wanted.pattern, wanted.keywords)
-        if records := self.heads.records:
-            at = [place for place, row in enumerate(rows.tolist()) if row in records]
-            messages = [records[row]["@message"][:width].encode() for row in rows[at].tolist()]
-            found[at] = matches(binaries(messages), wanted.pattern)
-        result[chosen] = found
-        return result
+        likely = chosen & self.starting(*wanted.starts)
+        likely[likely] = matches(self._first_lines(likely, _FIRST_WORDS).column(), wanted.pattern)
+        return likely
 
-    def starting(self, chosen: Flags, *starts: str) -> Flags:
-        """Which of the chosen entries have a message that starts like one of these, in its first eight bytes."""
+    def starting(self, *starts: str) -> Flags:
+        """Which entries have a message that starts like one of these, in its first eight bytes."""
         firsts = tuple(start.encode()[:8] for start in starts)
         found = begin(self.heads.word[self.first], *firsts)
         for at, row in enumerate(self.first.tolist() if self.heads.records else ()):
             if record := self.heads.records.get(row):
                 found[at] = record["@message"][:8].encode().startswith(firsts)
-        return found & chosen
+        return found
+
+    def holding(self, chosen: Flags, words: Keywords) -> Flags:
+        """Which of the chosen entries have a first line with one of the words."""
+        found = np.zeros(len(chosen), np.bool_)
+        found[chosen] = holding(self._first_lines(chosen, _FIRST_LINE), words)
+        return found
 
     def traced(self, chosen: Flags) -> Flags:
         """Which of the chosen entries have lines that may hold the remains of entries that lost their heads."""
@@ -142,6 +137,18 @@ class Batch:
             strict=True,
         )
         return map(tuple.__new__, repeat(Entry), rows)  # several times as fast as calling `Entry`
+
+    def _first_lines(self, chosen: Flags, width: int) -> Stretches:
+        """Up to `width` bytes of each chosen entry's message."""
+        rows, records = self.first[chosen], self.heads.records
+        starts = self.heads.message[rows]
+        lines = self.text.between(starts, np.minimum(self.ends[rows], starts + width))
+        if not records:
+            return lines
+        messages = {
+            at: records[row]["@message"][:width].encode() for at, row in enumerate(rows.tolist()) if row in records
+        }
+        return stretches_of(lines.column(messages))
 
     def _joined(self, first: int, last: int) -> bytes:
         rows = slice(first, last + 1)

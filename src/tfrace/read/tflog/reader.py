@@ -15,12 +15,12 @@ from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
 from tfrace.read.tflog import columns, splitter, structured
-from tfrace.read.tflog.entries import FIRST_WORDS, Batch, Entry, Opening
+from tfrace.read.tflog.entries import Batch, Entry, Opening
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
 from tfrace.read.tflog.run import Run
 from tfrace.read.tflog.splitter import Splitter
-from tfrace.read.tflog.wanted import BANNER, WANTED_AFTER_AN_ADDRESS, WANTED_FROM_CORE, WANTED_FROM_OTHERS
+from tfrace.read.tflog.wanted import BANNER, WANTED_FROM_ANY, WANTED_FROM_CORE, WANTED_FROM_OTHERS
 
 Output = Entries | RunRecord | Problem | Line
 
@@ -30,10 +30,9 @@ _JSON_LINE = re.compile(r'\{"@.*')
 # A run writes each of these once as it starts. Their order differs between versions.
 _OPENING = Opening(
     rf"\A(?:{BANNER}|OpenTelemetry: OTEL_TRACES_EXPORTER not set|Stdout is (?:not )?a terminal)",
-    (b"Terrafor", b"OpenT", b"Stdout"),
-    width=FIRST_WORDS,
+    ("Terraform", "OpenT", "Stdout"),
 )
-_PLUGIN_START = Opening(r"\Aconfiguring client automatic mTLS")
+_PLUGIN_START = Opening(r"\Aconfiguring client automatic mTLS", ("configuring",))
 _PAUSE_S = 300
 """With no banners, as under TF_LOG_PROVIDER alone, a provider that starts after such a silence starts a run."""
 _STRAY_ENTRIES = 2
@@ -102,8 +101,8 @@ class LogReader:
         lines, times, offsets = batch.numbers[first], heads.time[first], heads.offset[first]
         levels, loggers = heads.level[first], heads.logger[first]
         core = loggers == 0
-        wanted = batch.opening(core, WANTED_FROM_CORE) | batch.starting(~core, *WANTED_FROM_OTHERS)
-        wanted |= batch.opening(core, WANTED_AFTER_AN_ADDRESS)
+        wanted = batch.holding(core, WANTED_FROM_CORE) | batch.starting(*WANTED_FROM_ANY)
+        wanted |= ~core & batch.starting(*WANTED_FROM_OTHERS)
         usual = structured.read_usual(batch)
         unread = np.ones(len(first), np.bool_)
         unread[list(usual)] = False

@@ -10,7 +10,6 @@ from typing import Any
 
 from tfrace.keywords import Keywords
 from tfrace.read.tflog import failures, graph, operations, traffic
-from tfrace.read.tflog.entries import Opening
 
 # Terraform version: 1.9.8
 BANNER = r"(Terraform|OpenTofu) version: v?(\d\S*)"
@@ -34,61 +33,52 @@ PLUGIN = re.compile(rf"({'|'.join(_PLUGIN_EVENTS)})\b")
 PROVIDER_ERROR = "Response contains error diagnostic"
 PANICS = ("panic: ", "fatal error: ")
 
-# Each pattern is matched at the start of a message, by RE2 to choose entries and by `re` to read them.
+# Each pattern, the method of `Run` that reads its match, and words of which every match holds one, in lower case.
+# The words choose the entries, and the pattern is matched at the start of each one's message.
 # Those that start with an address come last, since they have to look at the whole line.
 _CORE_RULES = {
-    graph.REFERENCES: "graph.on_references",
-    operations.VISITED: "on_visited",
-    operations.WROTE: "operations.on_wrote",
-    operations.EXITING: "on_exiting",
-    operations.STARTING: "operations.on_starting",
-    operations.NO_STATE: "operations.on_no_state",
-    operations.REFRESH: "operations.on_refresh",
-    operations.NEW_VALUE: "operations.on_new_value",
-    operations.DECLINED: "operations.on_declined",
-    operations.EXECUTING: "operations.on_executing",
-    operations.WALKING: "operations.on_walking",
-    operations.EVAL_APPLY: "operations.on_eval_apply",
-    operations.SKIPPED: "operations.on_skipped",
-    operations.FORCED: "operations.on_forced",
-    operations.PLANNED: "operations.on_planned",
-    operations.OLD_PLAN: "operations.on_old_plan",
-    operations.TAINTED: "operations.on_tainted",
-    graph.DEPENDS: "graph.on_depends",
-    graph.STORED: "graph.on_stored",
-    graph.GOT: "graph.on_got",
-    BANNER: "on_banner",
-    ARGS: "on_args",
-    WALK: "on_walk",
-    CALLING: "on_calling",
-    BUILDING: "on_building",
-    PLAN_DONE: "on_last_words",
-    CLEAN_UP: "on_last_words",
-    INTERRUPTED: "on_interrupted",
-    FILTERED: "on_filtered",
-    failures.VERTEX_ERROR: "failures.on_vertex_error",
-    failures.EVAL_ERROR: "failures.on_eval_error",
-    operations.APPLYING: "operations.on_applying",
-    failures.APPLY_ERRORED: "failures.on_apply_errored",
-}
-# With words that each match holds, so that RE2 need not read every line to its end.
-_AFTER_AN_ADDRESS = {
-    failures.EVAL_ERROR: ", err: ",
-    operations.APPLYING: ": applying the planned ",
-    failures.APPLY_ERRORED: ": apply errored",
+    graph.REFERENCES: ("graph.on_references", '" references:'),
+    operations.VISITED: ("on_visited", ": visit complete"),
+    operations.WROTE: ("operations.on_wrote", " state object for "),
+    operations.EXITING: ("on_exiting", "exiting eval tree"),
+    operations.STARTING: ("operations.on_starting", "starting apply for"),
+    operations.NO_STATE: ("operations.on_no_state", "no state, so not"),
+    operations.REFRESH: ("operations.on_refresh", ".refresh for ", "will be refreshed"),
+    operations.NEW_VALUE: ("operations.on_new_value", "unexpected new value"),
+    operations.DECLINED: ("operations.on_declined", "declined to persist"),
+    operations.EXECUTING: ("operations.on_executing", ": executing apply"),
+    operations.WALKING: ("operations.on_walking", ": walking"),
+    operations.EVAL_APPLY: ("operations.on_eval_apply", ".evalapply"),
+    operations.SKIPPED: ("operations.on_skipped", "dag/walk: upstream"),
+    operations.FORCED: ("operations.on_forced", "forcing create_before"),
+    operations.PLANNED: ("operations.on_planned", "transformer: found "),
+    operations.OLD_PLAN: ("operations.on_old_plan", "transformer: module: "),
+    operations.TAINTED: ("operations.on_tainted", "aybetainted: "),
+    graph.DEPENDS: ("graph.on_depends", " depends on ["),
+    graph.STORED: ("graph.on_stored", "has stored dependency"),
+    graph.GOT: ("graph.on_got", ", got dep: "),
+    BANNER: ("on_banner", "m version: ", "u version: "),
+    ARGS: ("on_args", "args: []string{"),
+    WALK: ("on_walk", "starting graph walk"),
+    CALLING: ("on_calling", "backend/local: "),
+    BUILDING: ("on_building", "building graph", "building and walking"),
+    PLAN_DONE: ("on_last_words", "backend/local: "),
+    CLEAN_UP: ("on_last_words", "waiting for all"),
+    INTERRUPTED: ("on_interrupted", ": stop called"),
+    FILTERED: ("on_filtered", "log levels other"),
+    failures.VERTEX_ERROR: ("failures.on_vertex_error", '" error: '),
+    failures.EVAL_ERROR: ("failures.on_eval_error", ", err: "),
+    operations.APPLYING: ("operations.on_applying", ": applying the planned "),
+    failures.APPLY_ERRORED: ("failures.on_apply_errored", ": apply errored"),
 }
 _ANY_RULE = re.compile("|".join(f"(?:{rule})(?P<r{n}>)" for n, rule in enumerate(_CORE_RULES)), re.MULTILINE)
-_RULES = {f"r{n}": (re.compile(rule, re.MULTILINE), attrgetter(to)) for n, (rule, to) in enumerate(_CORE_RULES.items())}
-_FIXED_OPENINGS = (*traffic.OPENINGS, PROVIDER_ERROR, *PANICS)
-_OPENINGS = "|".join(map(re.escape, _FIXED_OPENINGS)).replace("\\ ", " ")
-
-_BY_FIRST_WORDS = "|".join(rule for rule in _CORE_RULES if rule not in _AFTER_AN_ADDRESS)
-WANTED_FROM_CORE = Opening(f"(?m)\\A(?:{_BY_FIRST_WORDS}|{_OPENINGS})")
-WANTED_AFTER_AN_ADDRESS = Opening(
-    f"(?m)\\A(?:{'|'.join(_AFTER_AN_ADDRESS)})", keywords=Keywords(*_AFTER_AN_ADDRESS.values())
-)
-WANTED_FROM_OTHERS = (*_PLUGIN_EVENTS, CLEAN_UP, *_FIXED_OPENINGS)
-"""How their messages start."""
+_RULES = {
+    f"r{n}": (re.compile(rule, re.MULTILINE), attrgetter(to)) for n, (rule, (to, *_)) in enumerate(_CORE_RULES.items())
+}
+WANTED_FROM_CORE = Keywords(*(word for _, *words in _CORE_RULES.values() for word in words))
+WANTED_FROM_ANY = (*traffic.OPENINGS, PROVIDER_ERROR, *PANICS)
+WANTED_FROM_OTHERS = (*_PLUGIN_EVENTS, CLEAN_UP)
+"""How the messages of these two start."""
 
 _SHORT = 1000
 _Rule = tuple[Callable[[Any], Any], re.Match[str] | None]
