@@ -11,6 +11,9 @@
 #define GRAM 4
 #define SHORTEST_WORD 3
 #define LONGEST_STRIDE 7
+/* The sizes of the tables. A short word has a gram for each byte that may stand beside it. */
+#define FEWEST_BITS 15
+#define SHORT_WORD_BITS 18
 /* A letter has these bits in either case. They confuse some other bytes, which the last comparison parts. */
 #define CASELESS_BITS 0x5f5f5f5f5f5f5f5fu
 /* How many groups of four probes are made before their hits are looked into */
@@ -79,11 +82,11 @@ static int words_at(const Literals *set, const byte *data, Py_ssize_t size, Py_s
 }
 
 /* Notes where each four probes with a hit begin, from `*probe` on. No branch is used, since none would be foreseen. */
-static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, Py_ssize_t *probe, Py_ssize_t *hits) {
+static inline size_t hits_by(Py_ssize_t stride, int shift, const Literals *set, const byte *data, Py_ssize_t size,
+                             Py_ssize_t *probe, Py_ssize_t *hits) {
     const byte *grams = set->grams;
-    const Py_ssize_t stride = set->stride, last = Py_MIN(size - GRAM - 3 * stride, *probe + (FOURS - 1) * 4 * stride);
+    const Py_ssize_t last = Py_MIN(size - GRAM - 3 * stride, *probe + (FOURS - 1) * 4 * stride);
     const uint32_t bits = (uint32_t)set->bits;
-    const int shift = set->shift;
     size_t count = 0;
     Py_ssize_t at = *probe;
 #define HIT(steps) grams[gram_slot(data + at + (steps) * stride, bits, shift)]
@@ -97,6 +100,14 @@ static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, 
     if (at == *probe) hits[count++] = at, at += ((size - GRAM - at) / stride + 1) * stride;
     *probe = at;
     return count;
+}
+
+/* The same. A probe takes a sixth less time where the compiler knows these numbers. */
+static size_t find_hits(const Literals *set, const byte *data, Py_ssize_t size, Py_ssize_t *probe, Py_ssize_t *hits) {
+    if (set->stride == 2 && set->shift == 32 - SHORT_WORD_BITS)
+        return hits_by(2, 32 - SHORT_WORD_BITS, set, data, size, probe, hits);
+    if (set->shift == 32 - FEWEST_BITS) return hits_by(set->stride, 32 - FEWEST_BITS, set, data, size, probe, hits);
+    return hits_by(set->stride, set->shift, set, data, size, probe, hits);
 }
 
 /* In order of position, and at one position the shorter word first. Returns whether it was stopped. */
@@ -148,7 +159,7 @@ static void enter(Literals *set, Py_ssize_t word) {
 
 PyObject *literals(PyObject *module, PyObject *args) {
     PyObject *words;
-    int any_case, bits = 15;
+    int any_case, bits = FEWEST_BITS;
     if (!PyArg_ParseTuple(args, "O!p", &PyTuple_Type, &words, &any_case)) return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(words), shortest = GRAM + LONGEST_STRIDE - 1;
     for (Py_ssize_t n = 0; n < count; n++) {
@@ -159,7 +170,7 @@ PyObject *literals(PyObject *module, PyObject *args) {
         shortest = Py_MIN(shortest, PyBytes_GET_SIZE(word));
     }
     Py_ssize_t stride = Py_MAX(2, shortest - GRAM + 1);
-    if (shortest <= GRAM) bits = 18; /* A short word has a gram for each byte that may stand beside it. */
+    if (shortest <= GRAM) bits = SHORT_WORD_BITS;
     while (bits < 24 && ((Py_ssize_t)1 << bits) / (256 * stride) < count) bits++;
     size_t slots = (size_t)1 << bits;
     Literals *set = PyMem_Calloc(1, sizeof *set + 2 * slots);
