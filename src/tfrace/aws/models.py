@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gzip
 import importlib.util
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ Shape = dict[str, Any]
 """A shape, an operation or a member, as the model's JSON has it."""
 # botocore indents its JSON by two spaces, and no string holds a line break, so the indent shows where a shape starts.
 _SHAPES = b',\n  "shapes":{'
+_SHAPE = re.compile(rb'\n    "([^"]+)":')
+_END_OF_SHAPES = b"\n  }"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,7 +77,7 @@ def parse_model(service: str, text: bytes) -> Model:
     """A model that is not kept, for a search through many."""
     head, found, rest = text.partition(_SHAPES)
     if found and b'\n  "operations":' in head and b'\n  "metadata":' in head:
-        content = orjson.loads(head + b"}") | {"shapes": _Shapes(rest.partition(b"\n  }")[0])}
+        content = orjson.loads(head + b"}") | {"shapes": _Shapes(rest)}
     else:
         content = orjson.loads(text)
     return Model(service, content["metadata"], content["operations"], content["shapes"])
@@ -84,10 +87,11 @@ class _Shapes(dict[str, Shape]):
     """Parses a shape when it is first asked for by `[]`. EC2 has thousands, and a run needs few."""
 
     def __init__(self, members: bytes) -> None:
-        pieces = (member.partition(b'":') for member in members.split(b'\n    "')[1:])
-        self._texts = {name.decode(): text for name, _, text in pieces}
+        """Other parts of the model may follow the shapes, so the first member of a name counts."""
+        pieces = _SHAPE.split(members)
+        self._texts = dict(zip(pieces[-2:0:-2], pieces[-1:0:-2], strict=True))
 
     def __missing__(self, name: str) -> Shape:
-        shape: Shape = orjson.loads(self._texts[name].removesuffix(b","))
+        shape: Shape = orjson.loads(self._texts[name.encode()].partition(_END_OF_SHAPES)[0].removesuffix(b","))
         self[name] = shape
         return shape

@@ -15,6 +15,8 @@ def dedicate() -> None:
     """It must come before numpy and Arrow are imported."""
     # Each process has one core.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    # A thread that hands a worker its next task would otherwise wait 5 ms at each step, while this process works.
+    sys.setswitchinterval(0.0005)
     if _keep_freed_memory():
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
