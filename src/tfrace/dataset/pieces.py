@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import BinaryIO
 
 from tfrace.facts import Fact, Problem
+from tfrace.mask.search import Finder
 from tfrace.mask.secrets import Secrets
 from tfrace.read.archives import Part, parts_of
 from tfrace.read.clean import clean, count_lines, whole_lines
@@ -31,7 +32,7 @@ _TIME = rb"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)
 _OWN = rb'(?:%s \[[A-Z]+\] +|\{"@level":"[a-z]+","@message":")' % _TIME
 # 2026-01-05T10:00:00.000Z [INFO]  Terraform version: 1.9.8
 _BANNER = re.compile(_OWN + rb"(?:Terraform|OpenTofu) version: ")
-_BANNER_END = re.compile(rb" version: ")
+_BANNER_END = Finder([b" version: "])
 # What OpenTofu and Terraform 0.12 to 0.14 write before their banner
 _PRELUDE = re.compile(_OWN + rb"(?:OpenTelemetry: |Stdout is |Log levels other than TRACE)|  Use TF_LOG=TRACE|  ----")
 _ENTRY_TIME = re.compile(rb'^(?:\{"@level":.*?"@timestamp":")?(%s)' % _TIME, re.MULTILINE)
@@ -76,8 +77,8 @@ def first_time(text: bytes) -> float | None:
 
 def _next_run(before: bytes, block: bytes, at: int) -> tuple[int, int, float] | None:
     """Where the next run starts (below zero if in `before`), where its banner ends, and the pause that precedes it."""
-    for found in _BANNER_END.finditer(block, min(at, len(block))):
-        banner = block.rfind(b"\n", 0, found.start()) + 1
+    for found, words in _BANNER_END.find(memoryview(block)[at:]):
+        banner = block.rfind(b"\n", 0, at + found) + 1
         if (banner or before.endswith(b"\n")) and _BANNER.match(block, banner):
             earlier = (before + block[:banner] if banner < _LOOK_BACK else block[banner - _LOOK_BACK : banner]).split(
                 b"\n"
@@ -88,7 +89,7 @@ def _next_run(before: bytes, block: bytes, at: int) -> tuple[int, int, float] | 
                 start -= len(earlier.pop()) + 1
             then = next((_seconds(one[1]) for one in map(_ENTRY_TIME.match, reversed(earlier)) if one), None)
             now = first_time(block[banner : banner + 1000])
-            return start, found.end(), abs(now - then) if now and then else 0
+            return start, at + found + len(words), abs(now - then) if now and then else 0
     return None
 
 
