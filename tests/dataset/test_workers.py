@@ -26,7 +26,7 @@ def test_a_child_gives_results_and_errors_and_its_death_loses_one_task():
         pool.start()
         assert in_child(pool, os.getpid) != os.getpid()
         assert isinstance(in_child(pool, partial(int, "x")), ValueError)
-        assert in_child(pool, partial(os._exit, 1)) == Lost()
+        assert isinstance(in_child(pool, partial(os._exit, 1)), Lost)
         assert dict(pool.run([os.getpid])) == {0: os.getpid()}
 
 

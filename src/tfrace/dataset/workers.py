@@ -17,7 +17,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeVar
@@ -31,7 +30,6 @@ _WORTH_STARTING = 8 << 20
 _MOST_FILES_SIZED = 200
 
 
-@dataclass(frozen=True)
 class Lost:
     """In the place of the result of a task whose worker died, as when memory runs out."""
 
@@ -112,6 +110,7 @@ class LocalPool:
             self._changed.notify_all()
         for child in self._children:
             child.kill()
+        for child in self._children:  # each takes a while to give its memory back
             child.wait()
 
     def _next_finished(self) -> tuple[int, Any]:
