@@ -4,7 +4,7 @@ import pytest
 from tfrace.aws.models import model_text, parse_model, services
 
 
-@pytest.mark.parametrize("service", ["ec2", "rds", "s3", "sts", *list(services())[::25]])
+@pytest.mark.parametrize("service", ["ec2", "iam", "rds", "s3", "sts", *list(services())[::25]])
 def test_shapes_that_are_parsed_on_demand_are_those_of_the_whole_file(service):
     text = model_text(service)
     whole, api = orjson.loads(text), parse_model(service, text)

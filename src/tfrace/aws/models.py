@@ -18,7 +18,7 @@ import orjson
 Shape = dict[str, Any]
 """A shape, an operation or a member, as the model's JSON has it."""
 # botocore indents its JSON by two spaces, and no string holds a line break, so the indent shows where a shape starts.
-_SHAPES = b',\n  "shapes":{'
+_SHAPES = b',\n  "shapes":'
 _SHAPE = re.compile(rb'\n    "([^"]+)":')
 _END_OF_SHAPES = b"\n  }"
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
+
+import tomli
 
 from tfrace.aws.expression import Expression
 from tfrace.aws.models import model, services
@@ -50,7 +51,7 @@ def built_in_rules() -> tuple[Rule, ...]:
 def read_rules(file: Path, *, verify: bool = True) -> list[Rule]:
     """The rules in one file. `verify` also checks their expressions and patterns, and their calls against botocore."""
     try:
-        tables = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+        tables = tomli.loads(file.read_bytes().decode("utf-8-sig"))
     except OSError as error:
         raise TfraceError(f"{file}: cannot read the rules: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
+
+import tomli
 
 from tfrace.aws.names import error_name
 
@@ -19,7 +20,7 @@ _NOT_CODES = frozenset({"StatusCode", "RequestID", "HostID", "Error", "Errors", 
 
 def data(name: str) -> dict[str, Any]:
     """One of this package's TOML files."""
-    return tomllib.loads(files(__package__).joinpath(name).read_text(encoding="utf-8"))
+    return tomli.loads(files(__package__).joinpath(name).read_text(encoding="utf-8"))
 
 
 @lru_cache(maxsize=4096)
