@@ -9,7 +9,8 @@ def test_shapes_that_are_parsed_on_demand_are_those_of_the_whole_file(service):
     text = model_text(service)
     whole, api = orjson.loads(text), parse_model(service, text)
     assert (api.metadata, api.operations) == (whole["metadata"], whole["operations"])
-    assert {name: api.shapes[name] for name in whole["shapes"]} == whole["shapes"]
+    assert {name: api.shapes.get(name) for name in api.shapes} == whole["shapes"]
+    assert "NoSuchShape" not in api.shapes
 
 
 @pytest.mark.parametrize("option", [0, orjson.OPT_INDENT_2, orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS])

@@ -8,6 +8,7 @@ from __future__ import annotations
 import gzip
 import importlib.util
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -30,8 +31,7 @@ class Model:
     service: str
     metadata: dict[str, Any]
     operations: dict[str, Shape]
-    shapes: dict[str, Shape]
-    """It holds only those that were asked for, so use `[]` and nothing else."""
+    shapes: Mapping[str, Shape]
 
     def input(self, operation: str) -> str | None:
         """The name of the request's shape."""
@@ -83,15 +83,25 @@ def parse_model(service: str, text: bytes) -> Model:
     return Model(service, content["metadata"], content["operations"], content["shapes"])
 
 
-class _Shapes(dict[str, Shape]):
-    """Parses a shape when it is first asked for by `[]`. EC2 has thousands, and a run needs few."""
+class _Shapes(Mapping[str, Shape]):
+    """Parses a shape when it is first asked for. EC2 has thousands, and a run needs few."""
 
-    def __init__(self, members: bytes) -> None:
-        """Other parts of the model may follow the shapes, so the first member of a name counts."""
-        pieces = _SHAPE.split(members)
-        self._texts = dict(zip(pieces[-2:0:-2], pieces[-1:0:-2], strict=True))
+    def __init__(self, rest: bytes) -> None:
+        self._texts: dict[str, bytes] = {}
+        self._parsed: dict[str, Shape] = {}
+        pieces = _SHAPE.split(rest)
+        for name, text in zip(pieces[1::2], pieces[2::2], strict=True):
+            self._texts[name.decode()] = text
+            if not text.endswith(b","):  # other parts of the model follow the last shape
+                break
 
-    def __missing__(self, name: str) -> Shape:
-        shape: Shape = orjson.loads(self._texts[name.encode()].partition(_END_OF_SHAPES)[0].removesuffix(b","))
-        self[name] = shape
-        return shape
+    def __getitem__(self, name: str) -> Shape:
+        if name not in self._parsed:
+            self._parsed[name] = orjson.loads(self._texts[name].partition(_END_OF_SHAPES)[0].removesuffix(b","))
+        return self._parsed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
