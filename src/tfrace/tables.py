@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -262,10 +263,16 @@ def table(name: str, content: Iterable[Row] | Columns) -> pa.Table:
     """The named table. Times are given in microseconds or as datetimes, and a column left out of a row is null."""
     schema = SCHEMAS[name]
     if not isinstance(content, dict):
-        rows = list(content)
+        if not (rows := list(content)):
+            return _empty(name)
         content = {column: [row.get(column) for row in rows] for column in schema.names}
     fields = zip(schema.names, schema.types, strict=True)
     return pa.Table.from_arrays([arrays.array(content[column], kind) for column, kind in fields], schema=schema)
+
+
+@cache
+def _empty(name: str) -> pa.Table:
+    return table(name, {column: [] for column in SCHEMAS[name].names})
 
 
 def micros(seconds: float | None) -> int | None:

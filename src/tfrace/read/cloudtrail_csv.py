@@ -89,9 +89,11 @@ def _members(cells: list[str]) -> list[str | None]:
 
 def _find_header(lines: Iterator[str]) -> _Header | None:
     for number, line in enumerate(itertools.islice(lines, _TITLE_LINES), 1):
+        if "{" in line or "event" not in line.lower():
+            continue
         for separator in _SEPARATORS:
             members = _members(line.split(separator, 200))
-            if "eventTime" in members and "eventName" in members and "{" not in line:
+            if "eventTime" in members and "eventName" in members:
                 return _Header(number, separator, members)
     return None
 
