@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -74,15 +74,19 @@ def rows_with_clues(texts: Stretches) -> Ints:
     """The rows that are worth reading, alone or with the rows that follow."""
     if not native.ENABLED:
         return np.array(matching_rows(texts.column().view(pa.string()), COLUMN_PATTERN).to_pylist(), np.int64)
-    found = np.zeros(len(texts.starts) + 1, np.bool_)  # the last is for what follows every row
+    starts = np.append(texts.starts, len(texts.data))  # the last is for what follows every row
+    found = np.zeros(len(starts), np.bool_)
     for keyword, ends in _STARTS.ends_in(texts.data):
         if keyword not in _FOLLOWING:
             continue
-        ends = ends[~found[np.searchsorted(texts.ends, ends)]]
+        rows = texts.ends.searchsorted(ends)
+        unread = ~found[rows] & (starts[rows] < ends)
         if keyword in NAME_KEYWORDS:
-            ends = ends[_MAY_FOLLOW_A_NAME[np.frombuffer(texts.data, np.uint8).take(ends, mode="clip")]]
-            ends = _followed_by(_AFTER_ANY_NAME, texts, ends)
-        found[np.searchsorted(texts.ends, _followed_by(_FOLLOWING[keyword], texts, ends))] = True
+            unread &= _MAY_FOLLOW_A_NAME[np.frombuffer(texts.data, np.uint8).take(ends, mode="clip")]
+        ends, rows = ends[unread], rows[unread]
+        if keyword in NAME_KEYWORDS:
+            ends, rows = _followed_by(_AFTER_ANY_NAME, texts, ends, rows)
+        found[_followed_by(_FOLLOWING[keyword], texts, ends, rows)[1]] = True
     return np.flatnonzero(found)
 
 
@@ -91,16 +95,15 @@ def rows_that_go_on(texts: pa.Array) -> set[int]:
     return set(matching_rows(texts, _GOES_ON).to_pylist())
 
 
-def _followed_by(pattern: str, texts: Stretches, ends: Ints) -> Ints:
-    """Those of the keywords' ends that lie in a row, and have the pattern after them."""
-    ends = ends[np.searchsorted(texts.starts, ends) > np.searchsorted(texts.ends, ends)]
+def _followed_by(pattern: str, texts: Stretches, ends: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Those of the keywords' ends, with their rows, that have the pattern after them."""
     if not len(ends):
-        return ends
+        return ends, rows
     # A repeated keyword must not send each search to the end of a huge row.
-    limits = np.minimum(texts.ends[np.searchsorted(texts.ends, ends)], ends + _LONGEST_FOLLOWING)
-    places = ends.tolist()
-    matches = map(_compiled(pattern).match, repeat(texts.data), places, limits.tolist())
-    return np.fromiter(compress(places, matches), np.int64)
+    limits = np.minimum(texts.ends[rows], ends + _LONGEST_FOLLOWING)
+    matches = map(_compiled(pattern).match, repeat(texts.data), ends.tolist(), limits.tolist())
+    kept = list(compress(count(), matches))
+    return ends[kept], rows[kept]
 
 
 @cache
