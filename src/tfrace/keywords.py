@@ -35,11 +35,8 @@ class Keywords:
         starts, words = np.frombuffer(native.kernels.find_literals(self._prepared, data), np.int64).reshape(-1, 2).T
         longest = np.diff(starts, append=-1) != 0
         starts, words = starts[longest], words[longest]
-        counts = np.bincount(words)
-        by_word = starts[np.argsort(words.astype(np.uint16), kind="stable")]
-        for word, count, stop in zip(self._words, counts.tolist(), counts.cumsum().tolist(), strict=False):
-            if count:
-                yield word, by_word[stop - count : stop] + len(word)
+        for index in np.flatnonzero(np.bincount(words)).tolist():
+            yield self._words[index], starts[words == index] + len(self._words[index])
 
     def may_be_in(
         self, data: bytes | memoryview, starts: NDArray[np.int64], ends: NDArray[np.int64]

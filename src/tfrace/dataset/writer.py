@@ -51,7 +51,7 @@ class BatchWriter:
         if incident is not None:
             table = table.add_column(0, "incident", pa.repeat(pa.scalar(incident, pa.string()), len(table)))
         self._waiting[name, month].append(layout.conform(table, layout.SCHEMAS[name]))
-        self._held[name, month] += _size(table)
+        self._held[name, month] += table.nbytes
         while self._held.total() > _HELD_BYTES:
             self._flush(*max(self._held, key=self._held.__getitem__))
 
@@ -78,9 +78,3 @@ class BatchWriter:
             self._writers[path] = self._open.enter_context(writer)
         self._writers[path].write_table(pa.concat_tables(self._waiting.pop((name, month))))
         del self._held[name, month]
-
-
-def _size(table: pa.Table) -> int:
-    """A slice counts with its whole buffers where those are small, since `nbytes` takes twenty times as long."""
-    whole: int = table.get_total_buffer_size()
-    return whole if whole < _HELD_BYTES // 20 else table.nbytes

@@ -58,8 +58,8 @@ class Message:
 
     def sign(self, authorization: str | None, sdk_request: str | None) -> None:
         """Takes what the `Authorization` and `Amz-Sdk-Request` headers tell."""
-        if authorization and (scope := _scope(authorization)):
-            self.access_key, region, service = scope
+        if authorization and (scope := _SCOPE.search(authorization)):
+            self.access_key, region, service = scope.groups()
             self.region, self.service = region or self.region, self.service or service
         if sdk_request:
             self.attempt = _attempt(sdk_request)
@@ -82,11 +82,6 @@ class Message:
         """From headers such as `NotFoundException:http://…` and `QueueDoesNotExist;Sender`."""
         code = (error_type or "").partition(":")[0].rpartition("#")[2] or (query_error or "").partition(";")[0]
         self.error_code = code or None
-
-
-@lru_cache(maxsize=256)
-def _scope(authorization: str) -> tuple[str, ...]:
-    return found.groups() if (found := _SCOPE.search(authorization)) else ()
 
 
 @lru_cache(maxsize=256)
