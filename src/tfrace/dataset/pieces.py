@@ -32,7 +32,8 @@ _TIME = rb"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)
 _OWN = rb'(?:%s \[[A-Z]+\] +|\{"@level":"[a-z]+","@message":")' % _TIME
 # 2026-01-05T10:00:00.000Z [INFO]  Terraform version: 1.9.8
 _BANNER = re.compile(_OWN + rb"(?:Terraform|OpenTofu) version: ")
-_BANNER_END = Finder([b" version: "])
+_BANNER_END = b" version: "
+_BANNER_ENDS = Finder([_BANNER_END])
 # What OpenTofu and Terraform 0.12 to 0.14 write before their banner
 _PRELUDE = re.compile(_OWN + rb"(?:OpenTelemetry: |Stdout is |Log levels other than TRACE)|  Use TF_LOG=TRACE|  ----")
 _ENTRY_TIME = re.compile(rb'^(?:\{"@level":.*?"@timestamp":")?(%s)' % _TIME, re.MULTILINE)
@@ -54,10 +55,9 @@ def cut(stream: BinaryIO) -> list[Piece]:
     offset, line, before = 0, 1, b""
     while block := stream.read(BLOCK_SIZE) + stream.readline(BLOCK_SIZE):
         starts = starts or [(0, 1, first_time(block))]
-        at = 0
-        while (found := _next_run(before, block, max(at, starts[-1][0] + SMALLEST_PIECE - offset))) is not None:
-            start, at, pause = found
-            if pause >= APART_S or offset + start - starts[-1][0] >= FULL_PIECE:
+        for start, at, pause in _runs_in(before, block, max(0, starts[-1][0] + SMALLEST_PIECE - offset)):
+            large_enough = offset + at - len(_BANNER_END) >= starts[-1][0] + SMALLEST_PIECE
+            if large_enough and (pause >= APART_S or offset + start - starts[-1][0] >= FULL_PIECE):
                 lead = -before[start:].count(b"\n") if start < 0 else block.count(b"\n", 0, start)
                 starts.append((offset + start, line + lead, first_time(block[max(start, 0) : at + _LOOK_BACK])))
         offset, line, before = offset + len(block), line + count_lines(block), block[-_LOOK_BACK:]
@@ -75,9 +75,9 @@ def first_time(text: bytes) -> float | None:
     return _seconds(found[1]) if (found := _ENTRY_TIME.search(text)) else None
 
 
-def _next_run(before: bytes, block: bytes, at: int) -> tuple[int, int, float] | None:
-    """Where the next run starts (below zero if in `before`), where its banner ends, and the pause that precedes it."""
-    for found, words in _BANNER_END.find(memoryview(block)[at:]):
+def _runs_in(before: bytes, block: bytes, at: int) -> Iterator[tuple[int, int, float]]:
+    """From `at` on, where each run starts (below zero if in `before`), where its banner ends, and its pause."""
+    for found, _ in _BANNER_ENDS.find(memoryview(block)[at:]):
         banner = block.rfind(b"\n", 0, at + found) + 1
         if (banner or before.endswith(b"\n")) and _BANNER.match(block, banner):
             earlier = (before + block[:banner] if banner < _LOOK_BACK else block[banner - _LOOK_BACK : banner]).split(
@@ -89,8 +89,7 @@ def _next_run(before: bytes, block: bytes, at: int) -> tuple[int, int, float] | 
                 start -= len(earlier.pop()) + 1
             then = next((_seconds(one[1]) for one in map(_ENTRY_TIME.match, reversed(earlier)) if one), None)
             now = first_time(block[banner : banner + 1000])
-            return start, at + found + len(words), abs(now - then) if now and then else 0
-    return None
+            yield start, at + found + len(_BANNER_END), abs(now - then) if now and then else 0
 
 
 def _seconds(text: bytes) -> float | None:
