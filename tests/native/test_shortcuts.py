@@ -39,12 +39,11 @@ def test_an_opening_has_its_first_bytes(opening, data):
 
 
 @pytest.mark.parametrize("rule", wanted._CORE_RULES, ids=lambda rule: wanted._CORE_RULES[rule][0])
-@settings(max_examples=30)
 @given(data=st.data())
 def test_a_line_of_cores_that_matches_has_one_of_its_words(rule, data):
     _, *words = wanted._CORE_RULES[rule]
     text = data.draw(matching(rule))
-    assert any(word in text.lower() for word in words)
+    assert wanted.WANTED_FROM_CORE.found_in(text).intersection(words)
 
 
 @pytest.mark.parametrize(("pattern", "keywords"), SEARCHES)
