@@ -272,6 +272,7 @@ def table(name: str, content: Iterable[Row] | Columns) -> pa.Table:
 
 @cache
 def _empty(name: str) -> pa.Table:
+    """`Schema.empty_table` would import pandas."""
     return table(name, {column: [] for column in SCHEMAS[name].names})
 
 

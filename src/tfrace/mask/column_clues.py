@@ -81,11 +81,10 @@ def rows_with_clues(texts: Stretches) -> Ints:
             continue
         rows = texts.ends.searchsorted(ends)
         unread = ~found[rows] & (starts[rows] < ends)
-        if keyword in NAME_KEYWORDS:
-            unread &= _MAY_FOLLOW_A_NAME[np.frombuffer(texts.data, np.uint8).take(ends, mode="clip")]
         ends, rows = ends[unread], rows[unread]
         if keyword in NAME_KEYWORDS:
-            ends, rows = _followed_by(_AFTER_ANY_NAME, texts, ends, rows)
+            likely = _MAY_FOLLOW_A_NAME[np.frombuffer(texts.data, np.uint8).take(ends, mode="clip")]
+            ends, rows = _followed_by(_AFTER_ANY_NAME, texts, ends[likely], rows[likely])
         found[_followed_by(_FOLLOWING[keyword], texts, ends, rows)[1]] = True
     return np.flatnonzero(found)
 
