@@ -53,14 +53,17 @@ def cut(stream: BinaryIO) -> list[Piece]:
     """The pieces of a log, or none if it stays whole. A cut depends only on what precedes it, so growth moves none."""
     starts: list[tuple[int, int, float | None]] = []
     offset, line, before = 0, 1, b""
-    while block := stream.read(BLOCK_SIZE) + stream.readline(BLOCK_SIZE):
+    while block := stream.read(BLOCK_SIZE):
         starts = starts or [(0, 1, first_time(block))]
-        for start, at, pause in _runs_in(before, block, max(0, starts[-1][0] + SMALLEST_PIECE - offset)):
-            large_enough = offset + at - len(_BANNER_END) >= starts[-1][0] + SMALLEST_PIECE
-            if large_enough and (pause >= APART_S or offset + start - starts[-1][0] >= FULL_PIECE):
-                lead = -before[start:].count(b"\n") if start < 0 else block.count(b"\n", 0, start)
-                starts.append((offset + start, line + lead, first_time(block[max(start, 0) : at + _LOOK_BACK])))
-        offset, line, before = offset + len(block), line + count_lines(block), block[-_LOOK_BACK:]
+        earliest = starts[-1][0] + SMALLEST_PIECE - offset
+        if earliest < len(block) + _LOOK_BACK:  # in the other blocks, only the lines are counted
+            block += stream.readline(BLOCK_SIZE)
+            for start, at, pause in _runs_in(before, block, max(0, earliest)):
+                large_enough = offset + at - len(_BANNER_END) >= starts[-1][0] + SMALLEST_PIECE
+                if large_enough and (pause >= APART_S or offset + start - starts[-1][0] >= FULL_PIECE):
+                    lead = -before[start:].count(b"\n") if start < 0 else count_lines(block[:start])
+                    starts.append((offset + start, line + lead, first_time(block[max(start, 0) : at + _LOOK_BACK])))
+        offset, line, before = offset + len(block), line + count_lines(block), block
     if offset < LARGE_LOG or len(starts) < 2:
         return []
     ends = [*(start[:2] for start in starts[1:]), (offset, line)]
@@ -80,10 +83,8 @@ def _runs_in(before: bytes, block: bytes, at: int) -> Iterator[tuple[int, int, f
     for found, _ in _BANNER_ENDS.find(memoryview(block)[at:]):
         banner = block.rfind(b"\n", 0, at + found) + 1
         if (banner or before.endswith(b"\n")) and _BANNER.match(block, banner):
-            earlier = (before + block[:banner] if banner < _LOOK_BACK else block[banner - _LOOK_BACK : banner]).split(
-                b"\n"
-            )
-            earlier.pop()
+            text = before[-_LOOK_BACK:] + block[:banner] if banner < _LOOK_BACK else block[banner - _LOOK_BACK : banner]
+            earlier = text.split(b"\n")[:-1]
             start = banner
             while earlier and _PRELUDE.match(earlier[-1]):
                 start -= len(earlier.pop()) + 1
