@@ -18,7 +18,7 @@ from tfrace.stretches import Stretches
 PRINTABLE = st.characters(min_codepoint=32, max_codepoint=126)
 SEARCHES = [
     (heads.HEAD, splitter._HEAD_WORDS),
-    (splitter._BANNER, splitter._BANNER_WORDS),
+    (splitter._BANNER_HEAD.pattern.decode(), splitter._BANNER_WORDS),
     (splitter._PARTING, splitter._PARTING_WORDS),
     (entries._TRACES, entries._TRACE_WORDS),
 ]

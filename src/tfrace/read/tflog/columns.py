@@ -94,10 +94,3 @@ def latest(flags: Flags) -> Ints:
     """For each place, the last flagged place up to and including it, or -1."""
     places = np.flatnonzero(flags)
     return np.repeat(np.append(-1, places), np.diff(places, prepend=0, append=len(flags)))
-
-
-def runs_of(first: Ints, last: Ints) -> tuple[Ints, Ints]:
-    """Every number from each first to its last, and the index of the pair that it is from."""
-    sizes = last - first + 1
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return np.arange(len(owners)) + (last + 1 - np.cumsum(sizes))[owners], owners

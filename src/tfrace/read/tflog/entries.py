@@ -12,7 +12,7 @@ import numpy as np
 from tfrace.keywords import Keywords
 from tfrace.mask.columns import stretches_of
 from tfrace.read.block import Line
-from tfrace.read.tflog.columns import Bytes, Flags, begin, holding, matches, runs_of
+from tfrace.read.tflog.columns import Bytes, Flags, begin, holding, matches
 from tfrace.read.tflog.heads import Heads, Loggers
 from tfrace.stretches import Ints, Stretches
 
@@ -105,12 +105,13 @@ class Batch:
 
     def traced(self, chosen: Flags) -> Flags:
         """Which of the chosen entries have lines that may hold the remains of entries that lost their heads."""
-        heads, places = self.heads, np.flatnonzero(chosen)
-        rows, owners = runs_of(self.first[places], self.last[places])
-        kept = (~heads.found[rows] | (self.parents[rows] > 0)) & ~begin(heads.lead[rows], b"  | ")
+        heads = self.heads
+        rows = np.flatnonzero((~heads.found | (self.parents > 0)) & ~begin(heads.lead, b"  | "))
+        owners = np.searchsorted(self.first, rows, side="right") - 1
+        kept = (owners >= 0) & (rows <= self.last[owners]) & chosen[owners]
         rows, owners = rows[kept], owners[kept]
         found = np.zeros(len(chosen), np.bool_)
-        found[places[owners[self.text.match(heads.message[rows], self.ends[rows], _TRACES, _TRACE_WORDS)]]] = True
+        found[owners[self.text.match(heads.message[rows], self.ends[rows], _TRACES, _TRACE_WORDS)]] = True
         return found
 
     def entries(self, places: Ints, traces: Flags) -> Iterator[Entry]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfrace.keywords import Keywords
 from tfrace.read.block import Block, Line, line_ends
-from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, begin, latest
+from tfrace.read.tflog.columns import PADDING, Bytes, Flags, Floats, begin, holding, latest
 from tfrace.read.tflog.entries import Batch
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS, STAMP, Heads, Loggers
 from tfrace.read.tflog.text_heads import find_heads
@@ -18,10 +18,9 @@ MAX_ENTRY_BYTES = 64 << 20
 
 _HEAD = re.compile(HEAD.encode())
 _HEAD_WORDS = Keywords(*(f" [{level.lower()}]" for level in LEVELS if level))
-_BANNER = r"\[INFO\] +(?:Terraform|OpenTofu) version: "
 _BANNER_WORDS = Keywords("m version: ", "u version: ")
 # 2018/11/22 06:30:30 [INFO] Terraform version: 0.11.10, wherever in a line
-_BANNER_HEAD = re.compile(rf"(?<![:)] )(?:{STAMP}) \[INFO\] +\w+ version: \Z".encode())
+_BANNER_HEAD = re.compile(rf"(?<![:)] )(?:{STAMP}) \[INFO\] +(?:Terraform|OpenTofu) version: \Z".encode())
 _CONSOLE = "^(?:{})".format(
     "|".join(
         [
@@ -54,6 +53,7 @@ class Splitter:
     def __init__(self) -> None:
         self._loggers = Loggers()
         self._data: list[bytes] = []
+        self._ends: list[Ints] = []
         self._numbers: list[Ints] = []
         self._times: list[Floats] = []
         self._chains: dict[int, int] = {}
@@ -67,6 +67,7 @@ class Splitter:
     def add(self, block: Block) -> None:
         lines = block.numbers
         self._data.append(block.data)
+        self._ends.append(line_ends(block.data) + (self.held + self.waiting))
         self._numbers.append(
             np.arange(lines.start, lines.stop, lines.step) if isinstance(lines, range) else np.array(lines, np.int64)
         )
@@ -74,10 +75,9 @@ class Splitter:
         self.waiting += len(block.data)
 
     def split(self, *, final: bool) -> Batch | None:
-        text = Bytes(b"".join([*self._data, PADDING]))
-        ends = line_ends(text.data)
-        if not len(ends):
+        if not self.held + self.waiting:
             return None
+        text, ends = Bytes(b"".join([*self._data, PADDING])), np.concatenate(self._ends)
         starts = np.concatenate([[0], ends[:-1] + 1])
         numbers, times = np.concatenate(self._numbers), np.concatenate(self._times)
         heads = find_heads(text, starts, ends, self._loggers)
@@ -97,13 +97,13 @@ class Splitter:
         parents, chains = self._parents(heads, numbers, owner, heads.trailer & unbroken)
         begins = (heads.found | resumes) & ~_joins(heads, parents, owner, unbroken)
         first = np.flatnonzero(begins)
-        stops = np.append(np.flatnonzero(begins | outside), len(starts))
-        last = stops[np.searchsorted(stops, first, side="right")] - 1
+        stops = np.flatnonzero(begins | outside)
+        last = np.append(stops, len(starts))[1:][begins[stops]] - 1
         sizes = ends[last] - starts[first]
         large = (sizes > MAX_ENTRY_BYTES) | (numbers[first] == self._dropped)
 
         done = len(starts) if final or not len(first) or outside[-1] else int(first[-1])
-        self._data, self._numbers, self._times, self.held, self.waiting = [], [], [], 0, 0
+        self._data, self._ends, self._numbers, self._times, self.held, self.waiting = [], [], [], [], 0, 0
         if done < len(starts):
             self._hold(text.data[starts[done] : ends[-1] + 1], numbers[done:], times[done:], bool(large[-1]))
             first, last, large = first[:-1], last[:-1], large[:-1]
@@ -129,12 +129,13 @@ class Splitter:
             data, numbers, times = data[: min(data.index(b"\n"), 300)] + b"\n", numbers[:1], times[:1]
             self._dropped = int(numbers[0])
         whole = np.append(numbers[1:] != numbers[:-1], True)
-        self._data, self._numbers, self._times, self.held = [data], [numbers[whole]], [times[whole]], len(data)
+        self._data, self._ends, self.held = [data], [line_ends(data)], len(data)
+        self._numbers, self._times = [numbers[whole]], [times[whole]]
 
     def _drop_strangers(self, heads: Heads, starts: Ints) -> None:
         """Any Go program writes the old clock, so a line with no level counts only once a log has begun."""
         if not self._in_log:
-            early = np.cumsum((heads.outer_level > 0) | (heads.logger > 0)) == 0
+            early = slice(int(np.append((heads.outer_level > 0) | (heads.logger > 0), True).argmax()))
             heads.found[early], heads.time[early], heads.message[early] = False, np.nan, starts[early]
             heads.word[early] = heads.lead[early]
 
@@ -180,7 +181,7 @@ def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     """Where a head stands inside a line: after a prompt, a line number, or what is left of an overwritten line."""
     data = text.data
     rows = np.flatnonzero(~heads.found & (ends - starts > 26) & ~begin(heads.lead, b"  | ", "│".encode(), b'{"@'))
-    rows = rows[text.match(starts[rows], ends[rows], HEAD, _HEAD_WORDS)]
+    rows = rows[holding(text.between(starts[rows], ends[rows]), _HEAD_WORDS)]
     found = (
         _HEAD.search(data, start + 1, end)
         for start, end in zip(starts[rows].tolist(), ends[rows].tolist(), strict=True)
@@ -188,7 +189,7 @@ def _glued_heads(text: Bytes, starts: Ints, ends: Ints, heads: Heads) -> Ints:
     places = {match.start() for match in found if match}
 
     rows = np.flatnonzero(heads.found & (heads.logger == 0) & (ends - heads.message > 45))
-    rows = rows[text.match(heads.message[rows], ends[rows], _BANNER, _BANNER_WORDS)]
+    rows = rows[holding(text.between(heads.message[rows], ends[rows]), _BANNER_WORDS)]
     for row in rows.tolist():
         stop = data.rfind(b" version: ", starts[row], ends[row]) + len(b" version: ")
         if row not in heads.records and (match := _BANNER_HEAD.search(data, max(stop - 64, starts[row] + 1), stop)):
