@@ -55,13 +55,12 @@ def parse_form(text: str, *, cut: bool, ends_line: bool) -> dict[str, Any]:
     is its last key or the log kept its line to the end. Otherwise the member in which it stops is left out.
     """
     pairs = [pair.partition("=") for pair in text.split("&")]
-    version = _VERSION.search(text)
     lost: set[str] = set()
     if cut and not _ACTION_KEY.search(text):
         # The line filter of Terraform before 0.15 cuts the heads off lines.
         lost.add(_member(pairs[0][0]))
         lost.update(_member(key) for key, _, _ in pairs[1:2] if "." in key)
-    if cut and not (version and (ends_line or version.end() == len(text))):
+    if cut and not ((version := _VERSION.search(text)) and (ends_line or version.end() == len(text))):
         last, equals, _ = pairs[-1]
         lost.add(_member(last))
         if not equals and len(pairs) > 1 and "." in pairs[-2][0] and pairs[-2][0].startswith(_member(last)):
