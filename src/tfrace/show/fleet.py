@@ -122,7 +122,7 @@ def plot(stats: pa.Table, *, ax: Axes | None = None) -> Axes:
     ax.grid(axis="x", color=style.GONE, linewidth=0.6)
     ax.set_axisbelow(True)
     left_out = len(rows) - len(charted)
-    note = f"\n{left_out:,} more rows, quicker or never seen done, are in the table" if left_out else ""
+    note = f"\n{left_out:,} more rows, quicker or never seen done, are not drawn" if left_out else ""
     ax.set_xlabel(f"From Terraform's start until AWS was done{note}", fontsize=_POINTS, color=style.MUTED)
     ax.set_title(_headline(rows), fontsize=12, fontweight="bold", color=style.INK, pad=30)
     for at, row in enumerate(charted):
