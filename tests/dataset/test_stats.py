@@ -75,6 +75,13 @@ def test_the_chart_names_each_type_and_says_what_is_open(fleet):
     assert any("1 open" in text.get_text() for text in ax.texts)
 
 
+def test_the_chart_counts_the_rows_that_it_leaves_out():
+    table = summarised([operation(1, 2, resource_type=f"aws_type_{n}") for n in range(30)])
+    ax = shown.plot(table, ax=Figure().add_subplot())
+    assert len(ax.get_yticklabels()) == 24
+    assert ax.get_xlabel().endswith("6 more rows, quicker or never seen done, are not drawn")
+
+
 def test_the_command_prints_a_table_or_json_and_writes_a_chart(fleet, tmp_path):
     printed = CliRunner().invoke(app, ["stats", str(fleet), "--chart", str(tmp_path / "fleet.svg")])
     assert "1 access-lost" in printed.stdout
