@@ -14,7 +14,7 @@ from tfrace.dataset import layout
 from tfrace.dataset.manifest import Batch, Converted, TrailFile
 from tfrace.dataset.store import Store
 
-_HELD_BYTES = 24 << 20
+_HELD_BYTES = 8 << 20
 """Rows wait until there are this many in all, so that small incidents share a row group."""
 _PAGE_ROWS = 8192
 """Arrow looks at a page's size after so many rows, and sets zstd up anew for each page."""
@@ -23,6 +23,8 @@ _PACKING: dict[str, Any] = {"compression_level": 1, "use_dictionary": False}
 _PACKING_OF_ENTRIES: dict[str, Any] = {
     # A log repeats itself so much that the quicker level adds only a tenth to its size.
     "compression_level": -1,
+    # Arrow compresses such a page where it lies, and copies one of version 1 first.
+    "data_page_version": "2.0",
     "use_dictionary": ["incident", "run", "level", "logger", "file"],
     "column_encoding": {"time": "DELTA_BINARY_PACKED", "line": "DELTA_BINARY_PACKED"},
 }
