@@ -70,8 +70,10 @@ def subjects(service: str, operation: str, request: Document | None, reply: Docu
 @lru_cache(maxsize=1024)
 def _rule(service: str, noun: str) -> Rule:
     # The id is found by `_names`; the expressions only keep id members out of the comparison with a write.
+    name = f"{service}:{noun}"
     return Rule(
-        types=(f"{service}:{noun}",),
+        type=name,
+        types=(name,),
         service=service,
         noun=" ".join(word if word.isupper() else word.lower() for word in _WORD.findall(noun)),
         id=Expression("id"),

@@ -53,7 +53,7 @@ def services() -> dict[str, Path]:
     if spec is None or spec.origin is None:
         return {}
     data = Path(spec.origin).parent / "data"
-    return {folder.name: folder for folder in sorted(data.iterdir()) if "." not in folder.name}
+    return dict(sorted((folder.name, folder) for folder in data.iterdir() if "." not in folder.name))
 
 
 def model_text(service: str) -> bytes | None:

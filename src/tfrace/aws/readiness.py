@@ -41,7 +41,7 @@ class Rules:
         self._by_family: dict[str, list[Rule]] = {}
         for rule in self.all:
             self._by_family.setdefault(family(rule.service), []).append(rule)
-        self._roles: dict[tuple[str | None, str | None], list[tuple[Rule, Role]]] = {}
+        self._matching = cache(self._find_matching)
 
     def for_type(self, terraform_type: str | None) -> Rule | None:
         return self._by_type.get(terraform_type or "")
@@ -52,13 +52,13 @@ class Rules:
 
     def describes(self, service: str | None, operation: str | None) -> bool:
         """Whether the operation is a read whose reply gives an object's state."""
-        return any(role == "describe" for _, role in self._matching(service, operation))
+        return "describe" in self._matching(service, operation).values()
 
     def subjects(
         self, service: str | None, operation: str | None, request: Document | None, reply: Document | None
     ) -> list[Subject]:
         """What a write creates, updates or deletes, or what a read asked about."""
-        matching = self._matching(service, operation)
+        matching = self._matching(service, operation).items()
         return [subject for rule, role in matching for subject in objects.subjects(rule, role, request, reply)]
 
     def sightings(
@@ -73,7 +73,7 @@ class Rules:
         cut: bool = False,
     ) -> list[Sighting]:
         """The objects whose state a describe, a write's reply or a not-found error gives."""
-        matching = self._matching(service, operation)
+        matching = self._matching(service, operation).items()
         if error_code:
             gone = [one for pair in matching for one in objects.in_error(*pair, request, error_code, error_message)]
             # With only a message to go by, the rules of both load balancer APIs claim it.
@@ -116,17 +116,14 @@ class Rules:
             return []
         return fallback.subjects(service, operation, request, reply)
 
-    def _matching(self, service: str | None, operation: str | None) -> list[tuple[Rule, Role]]:
-        found = self._roles.get((service, operation))
-        if found is None:
-            rules = self.all if service is None else self._by_family.get(family(service), ())
-            found = [(rule, role) for rule in rules if operation and (role := _role(rule, operation))]
-            if service is None:
-                # The CLI's error names the operation alone, which must then be one service's describe call.
-                found = [(rule, role) for rule, role in found if role == "describe"]
-                found = found if len({family(rule.service) for rule, _ in found}) == 1 else []
-            self._roles[service, operation] = found
-        return found
+    def _find_matching(self, service: str | None, operation: str | None) -> dict[Rule, Role]:
+        rules = self.all if service is None else self._by_family.get(family(service), ())
+        found = {rule: role for rule in rules if operation and (role := _role(rule, operation))}
+        if service is not None:
+            return found
+        # The CLI's error names the operation alone, which must then be one service's describe call.
+        found = {rule: role for rule, role in found.items() if role == "describe"}
+        return found if len({family(rule.service) for rule in found}) == 1 else {}
 
 
 def _role(rule: Rule, operation: str) -> Role | None:

@@ -49,7 +49,9 @@ class EventRule:
 class Rule:
     """How to find one kind of AWS object in calls, and how to tell its state."""
 
+    type: str
     types: tuple[str, ...]
+    """`type`, and the other resource types that it holds for."""
     service: str
     noun: str
     id: Expression
@@ -85,10 +87,6 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"Rule({self.type})"
-
-    @property
-    def type(self) -> str:
-        return self.types[0]
 
     @property
     def describe(self) -> tuple[str, ...]:

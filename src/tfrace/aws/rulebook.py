@@ -121,6 +121,7 @@ def _rule(name: str, table: dict[str, Any], file_stem: str) -> Rule:
     waits = table.get("waits", has_status)
     poll = table.get("poll", {request_id: "{id}"} if request_id.isidentifier() else [])
     return Rule(
+        type=name,
         types=(name, *_texts(table, "also")),
         service=service_name(table.get("service") or _implied_service(name, file_stem)),
         noun=table.get("noun", "resource"),

@@ -43,15 +43,15 @@ def affinity(resource_type: str | None, service: str | None, operation: str | No
     """From 0, where no word is shared, to 1, where the type and the operation name the same thing."""
     if not (resource_type and operation and resource_type.startswith("aws")):
         return 0.0
-    ours = _stems(resource_type.split("_")[1:])
+    ours = _stems(*resource_type.split("_")[1:])
     verb, *nouns = [word.lower() for word in _CAMEL_WORD.findall(operation)] or [""]
-    theirs = _stems([noun for noun in nouns if noun not in _FILLER])
-    covered = ours & (theirs | _stems([verb, *(service or "").split("-")]))
+    theirs = _stems(*(noun for noun in nouns if noun not in _FILLER))
+    covered = ours & (theirs | _stems(verb, *(service or "").split("-")))
     if not covered:
         return 0.0
     explained = len(theirs & ours) / len(theirs) if theirs else 1.0
     # AssociateRouteTable names a route table in full, and is still the association's call.
-    links_it = _stems([verb]) <= _LINKS - ours
+    links_it = _stems(verb) <= _LINKS - ours
     return len(covered) / len(ours) * (0.6 + 0.4 * explained) * (0.9 if links_it else 1.0)
 
 
@@ -63,6 +63,7 @@ def action_of(operation: str | None) -> Action | None:
     return "create" if operation.startswith(_CREATES) else "delete" if operation.startswith(_DELETES) else None
 
 
-def _stems(words: list[str]) -> set[str]:
+@lru_cache(maxsize=8192)
+def _stems(*words: str) -> frozenset[str]:
     spelled = (part for word in words for part in _SAME_AS.get(word, word).split())
-    return {re.sub(r"(ies|y|(?<!s)s)$", "", word)[:_STEM_LETTERS] for word in spelled if word}
+    return frozenset(re.sub(r"(ies|y|(?<!s)s)$", "", word)[:_STEM_LETTERS] for word in spelled if word)

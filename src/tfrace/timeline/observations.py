@@ -118,9 +118,8 @@ class Resources:
     def of(self, key: tuple[str, str], place: Place) -> list[Observation]:
         """In order of time."""
         found = self._seen.get(key, [])
-        for part in (0, 1):
-            candidates = {other[part] for other in (place, *self._places.get(key, ()))} - {None}
-            if len(candidates) > 1:
+        for part, candidates in enumerate(zip(place, *self._places.get(key, ()), strict=True)):
+            if len({*candidates} - {None}) > 1:
                 # The calls of one log seldom show their account, and they are this operation's own side of the story.
                 found = [one for one in found if _fits(one, part, place[part])]
         return found

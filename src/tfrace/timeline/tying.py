@@ -116,6 +116,7 @@ class _Loose:
             if op.type and op.type.startswith("aws"):
                 self.by_type[op.type].append(op)
         self.named: dict[str, list[Operation]] = {}
+        self._suited: dict[tuple[str | None, str | None], list[tuple[float, str]]] = {}
 
     def tie(self, calls: list[Call]) -> None:
         self._index()
@@ -152,11 +153,10 @@ class _Loose:
 
     def _types(self, call: Call) -> list[tuple[float, str]]:
         """The types with an operation running that suit the call, the best first."""
-        suited = ((affinity(kind, call.service, call.name), kind) for kind in self.by_type)
-        return sorted(
-            (pair for pair in suited if pair[0] and any(self._running(call, op) for op in self.by_type[pair[1]])),
-            reverse=True,
-        )
+        if (key := (call.service, call.name)) not in self._suited:
+            scored = ((score, kind) for kind in self.by_type if (score := affinity(kind, *key)))
+            self._suited[key] = sorted(scored, reverse=True)
+        return [pair for pair in self._suited[key] if any(self._running(call, op) for op in self.by_type[pair[1]])]
 
     def _likeliest_type(self, call: Call) -> str | None:
         types = self._types(call)
@@ -206,12 +206,12 @@ class _Loose:
     def _group(self, call: Call, kind: str, groups: list[Group]) -> None:
         """Add a write to the group that it continues or retries, or start a new one."""
         names = self._own_names(call, kind)
-        for group in reversed(groups[-50:]):
+        for group in [one for one in reversed(groups[-50:]) if one.type == kind]:
             earlier = [one for one in group.calls if one.name == call.name]
             retry = earlier and not earlier[-1].accepted and _same_request(earlier[-1], call)
             follows = not earlier and not group.names.isdisjoint(call.asked)
             reverses = {group.action, action_of(call.name)} == {"create", "delete"} and not self._tidies(call, kind)
-            if group.type == kind and (retry or follows) and not reverses:
+            if (retry or follows) and not reverses:
                 group.calls.append(call)
                 group.names |= names
                 return
