@@ -34,9 +34,9 @@ def pair(messages: list[Message]) -> list[Pair]:
             continue
         pool = by_thread[message.thread] if message.thread else recent
         pool[:] = [other for other in pool if other not in replies][-_MOST_OPEN:]
-        fits = [other for other in pool if _may_answer(message, other)]
+        fits = _answerable(message, pool)
         if not fits and message.thread:  # the request's fields may have been cut off
-            fits = [other for other in by_thread[None][-8:] if other not in replies and _may_answer(message, other)]
+            fits = _answerable(message, [other for other in by_thread[None][-8:] if other not in replies])
         if len(fits) > 1:
             fits = _by_thread(_by_identifiers(message, _by_duration(message, fits), tokens))
         elif fits and _came_too_early(fits[0], message):
@@ -59,10 +59,15 @@ def pair(messages: list[Message]) -> list[Pair]:
     return [(None, one) if one.is_reply else (one, replies.get(one)) for one in messages if one not in paired]
 
 
-def _may_answer(reply: Message, request: Message) -> bool:
-    return (reply.operation == request.operation or None in (reply.operation, request.operation)) and (
-        reply.service == request.service or None in (reply.service, request.service, reply.operation, request.operation)
-    )
+def _answerable(reply: Message, requests: list[Message]) -> list[Message]:
+    """Those of the reply's operation. Where either side lost that name, anything may fit."""
+    return [
+        one
+        for one in requests
+        if (one.operation == reply.operation and (one.service == reply.service or None in (one.service, reply.service)))
+        or one.operation is None
+        or reply.operation is None
+    ]
 
 
 def _gap(later: Message, earlier: Message) -> float:
