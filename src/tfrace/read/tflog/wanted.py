@@ -72,9 +72,7 @@ _CORE_RULES = {
     failures.APPLY_ERRORED: ("failures.on_apply_errored", ": apply errored"),
 }
 _ANY_RULE = re.compile("|".join(f"(?:{rule})(?P<r{n}>)" for n, rule in enumerate(_CORE_RULES)), re.MULTILINE)
-_RULES = {
-    f"r{n}": (re.compile(rule, re.MULTILINE), attrgetter(to)) for n, (rule, (to, *_)) in enumerate(_CORE_RULES.items())
-}
+_RULES = {f"r{n}": (rule, attrgetter(to)) for n, (rule, (to, *_)) in enumerate(_CORE_RULES.items())}
 WANTED_FROM_CORE = Keywords(*(word for _, *words in _CORE_RULES.values() for word in words))
 WANTED_FROM_ANY = (*traffic.OPENINGS, PROVIDER_ERROR, *PANICS)
 WANTED_FROM_OTHERS = (*_PLUGIN_EVENTS, CLEAN_UP)
@@ -92,7 +90,7 @@ def rule_for(message: str) -> _Rule | None:
 def _rule_for(message: str) -> _Rule | None:
     if found := _ANY_RULE.match(message):
         pattern, handler = _RULES[found.lastgroup or ""]
-        return handler, pattern.match(message)
+        return handler, re.match(pattern, message, re.MULTILINE)
     return None
 
 
