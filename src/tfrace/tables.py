@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -265,7 +266,7 @@ def table(name: str, content: Iterable[Row] | Columns) -> pa.Table:
     if not isinstance(content, dict):
         if not (rows := list(content)):
             return _empty(name)
-        content = {column: [row.get(column) for row in rows] for column in schema.names}
+        content = {column: list(map(dict.get, rows, repeat(column))) for column in schema.names}
     fields = zip(schema.names, schema.types, strict=True)
     return pa.Table.from_arrays([arrays.array(content[column], kind) for column, kind in fields], schema=schema)
 

@@ -110,8 +110,8 @@ def _head(stream: BinaryIO) -> bytes:
 
 def _is_padded(head: bytes) -> bool:
     """Text copied from a terminal has spaces at the end of nearly every line. In a log, only a few lines end so."""
-    lines = [line for line in head.splitlines() if line]
-    return sum(line.endswith(b" ") for line in lines) > 0.8 * len(lines)
+    lasts = [line[-1] for line in head.splitlines() if line]
+    return lasts.count(ord(" ")) > 0.8 * len(lasts)
 
 
 def _unpadded(data: bytes) -> bytes:

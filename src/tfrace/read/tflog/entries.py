@@ -124,10 +124,11 @@ class Batch:
         for at, row in enumerate(first.tolist() if heads.records else ()):
             if record := heads.records.get(row):
                 records[at], messages[at] = record, record["@message"]
+        times = heads.time[first]
         rows = zip(
             self.numbers[first].tolist(),
             self.numbers[last].tolist(),
-            [time if time == time else None for time in heads.time[first].tolist()],
+            np.where(np.isnan(times), np.array(None), times).tolist(),
             np.where(np.isnan(heads.offset[first]), 1.0, 0.001).tolist(),
             heads.level[first].tolist(),
             map(self.loggers.names.__getitem__, heads.logger[first].tolist()),
