@@ -56,12 +56,16 @@ def read_heads(
 def read_fields(text: str, keys: tuple[str, ...], /) -> _Values | None:
     """The first value of each key. None unless the text is ASCII."""
 
-def read_entries(
-    data: _Data, starts: _Ints, ends: _Ints, heading: str, body_key: str, keys: tuple[str, ...], /
-) -> list[tuple[float, str | None, _Values] | None]:
-    """For each entry, the time in its trailer, its body, and the other values. None unless it has the usual form.
+def read_trailer(text: str, /) -> tuple[int, int, float] | None:
+    """Its start, its end and its time. None unless the text is ASCII and ends in its only `timestamp=`."""
 
-    That is ASCII from the heading to its only `timestamp=`, with its body, if any, as a block or in quotes.
+def read_messages(
+    data: _Data, starts: _Ints, ends: _Ints, lines: tuple[int, ...], dumped: bool, helpers: tuple[Any, ...], /
+) -> list[Any]:
+    """For each entry, which is a dump or else structured, its `Message`. None unless it has the usual form.
+
+    That is ASCII up to its only `timestamp=`. A structured entry is a provider's, names its operation, and has any body
+    as a block or in quotes. A dump is SDK v1's, and whole.
     """
 
 def decode_xml(text: str, steps: Mapping[str, tuple[str, int, Any]], /) -> dict[str, Any] | None:

@@ -1,64 +1,19 @@
-/* The ` key=value` fields of an entry, in one pass. `Fields` in read/tflog/fields.py is its twin. */
+/* The ` key=value` fields of an entry, in one pass. `Fields` in read/tflog/fields.py is its twin, and
+ * read/tflog/structured.py says what they mean. */
 
-#include "kernels.h"
+#include "text.h"
 
-#define MOST_KEYS 64
-#define RECENT_BITS 10
-#define LONGEST_SHARED 400
-#define ODD 0x9E3779B97F4A7C15u
-#define MOST_SIGNS 1024
-#define TRAILER "timestamp="
 #define BLOCK_LINE "\n  |"
-#define LENGTH(literal) ((Py_ssize_t)sizeof(literal) - 1)
 
 typedef struct {
-    const byte *start, *end;
-} Text;
-
-typedef struct {
-    Py_ssize_t count;
     Text names[MOST_KEYS];
-    /* From each key's first value to the end of the text that it was found in */
-    Text found[MOST_KEYS];
     /* For each last letter, the keys that end in it: one bit a key */
     uint64_t ending_in[128];
 } Keys;
 
-static int is_ascii(PyObject *text) { return PyUnicode_Check(text) && PyUnicode_IS_ASCII(text); }
-
-static Text text_of(PyObject *ascii) {
-    return (Text){PyUnicode_1BYTE_DATA(ascii), PyUnicode_1BYTE_DATA(ascii) + PyUnicode_GET_LENGTH(ascii)};
-}
-
-static const byte *next(int wanted, const byte *at, const byte *end) {
-    return at < end ? memchr(at, wanted, end - at) : NULL;
-}
-
-static inline int begins(const byte *at, const byte *end, const char *word) {
-    return (size_t)(end - at) >= strlen(word) && memcmp(at, word, strlen(word)) == 0;
-}
-
-/* Whether a space and the name stand just before the equals sign. */
-static int is_named(Text text, const byte *equals, Text name) {
-    Py_ssize_t length = name.end - name.start;
-    return equals - text.start > length && equals[-length - 1] == ' ' &&
-           memcmp(equals - length, name.start, length) == 0;
-}
-
-static int prepare(Keys *keys, PyObject *names) {
-    memset(keys->ending_in, 0, sizeof keys->ending_in);
-    keys->count = PyTuple_GET_SIZE(names);
-    for (Py_ssize_t n = 0; n < keys->count; n++) {
-        PyObject *name = PyTuple_GET_ITEM(names, n);
-        if (n == MOST_KEYS || !is_ascii(name) || !PyUnicode_GET_LENGTH(name)) {
-            PyErr_Format(PyExc_ValueError, "up to %d keys in ASCII can be read", MOST_KEYS);
-            return -1;
-        }
-        keys->names[n] = text_of(name);
-        keys->found[n].start = NULL;
-        keys->ending_in[keys->names[n].end[-1]] |= (uint64_t)1 << n;
-    }
-    return 0;
+static void add_key(Keys *keys, int n, Text name) {
+    keys->names[n] = name;
+    keys->ending_in[name.end[-1]] |= (uint64_t)1 << n;
 }
 
 static int lowest_bit(uint64_t bits) {
@@ -71,64 +26,61 @@ static int lowest_bit(uint64_t bits) {
 #endif
 }
 
-static void note(Keys *keys, Text text, const byte *equals) {
+/* Which key stands, after a space, just before the equals sign, or -1. */
+static int key_before(const Keys *keys, Text text, const byte *equals) {
     for (uint64_t likely = equals > text.start ? keys->ending_in[equals[-1]] : 0; likely; likely &= likely - 1) {
         const int n = lowest_bit(likely);
-        if (!keys->found[n].start && is_named(text, equals, keys->names[n]))
-            keys->found[n] = (Text){equals + 1, text.end};
+        const Py_ssize_t length = size_of(keys->names[n]);
+        if (equals - text.start > length && equals[-length - 1] == ' ' &&
+            memcmp(equals - length, keys->names[n].start, length) == 0)
+            return n;
     }
+    return -1;
 }
 
-static PyObject *string_of(const byte *start, const byte *end) {
-    PyObject *string = PyUnicode_New(end - start, 127);
-    if (string && end > start) memcpy(PyUnicode_1BYTE_DATA(string), start, end - start);
-    return string;
-}
-
-/* Most values recur from call to call. One string for them all is hashed once, and stays in the processor's cache. */
-static PyObject *shared_string_of(const byte *start, const byte *end) {
-    static PyObject *recent[1 << RECENT_BITS];
-    const Py_ssize_t length = end - start;
-    uint64_t head = 0, tail = 0, middle = 0;
-    if (length > LONGEST_SHARED) return string_of(start, end);
-    if (length < 8) memcpy(&head, start, length);
-    else head = eight_bytes(start), middle = eight_bytes(start + (length - 8) / 4), tail = eight_bytes(end - 8);
-    PyObject **slot = &recent[((head * ODD + middle + length) * ODD + tail) * ODD >> (64 - RECENT_BITS)];
-    if (!*slot || PyUnicode_GET_LENGTH(*slot) != length || memcmp(PyUnicode_1BYTE_DATA(*slot), start, length) != 0)
-        Py_XSETREF(*slot, string_of(start, end));
-    return Py_XNewRef(*slot);
-}
-
-/* "a quoted value" on one line, or a word. An empty or unfinished one is None. */
-static PyObject *value_of(Text rest) {
+/* "a quoted value" on one line, or a word. An unfinished one is empty. */
+static Text value_in(Text rest) {
     const byte *start = rest.start, *end = start;
-    if (start < rest.end && *start == '"') {
+    if (!size_of(rest)) return rest;
+    if (*start == '"') {
         end = next('"', ++start, rest.end);
-        if (!end || next('\n', start, end)) Py_RETURN_NONE;
+        if (!end || next('\n', start, end)) end = start;
     } else {
         while (end < rest.end && (*end > ' ' || !Py_UNICODE_ISSPACE(*end))) end++;
     }
-    return end == start ? Py_NewRef(Py_None) : shared_string_of(start, end);
+    return (Text){start, end};
 }
 
-static PyObject *values_of(const Keys *keys) {
-    PyObject *values = PyTuple_New(keys->count);
-    for (Py_ssize_t n = 0; values && n < keys->count; n++) {
-        PyObject *value = keys->found[n].start ? value_of(keys->found[n]) : Py_NewRef(Py_None);
-        if (value) PyTuple_SET_ITEM(values, n, value);
-        else Py_CLEAR(values);
+/* Notes the rest of the text after each key that has not been found yet. Stops at the key `last`, if it meets that. */
+static void find_keys(const Keys *keys, Text text, int last, Text *found) {
+    for (const byte *at = text.start; (at = next('=', at, text.end)); at++) {
+        const int n = key_before(keys, text, at);
+        if (n >= 0 && !found[n].start) found[n] = (Text){at + 1, text.end};
+        if (n == last) return;
     }
-    return values;
 }
 
 PyObject *read_fields(PyObject *module, PyObject *args) {
     PyObject *text, *names;
-    Keys keys;
-    if (!PyArg_ParseTuple(args, "UO!", &text, &PyTuple_Type, &names) || prepare(&keys, names) < 0) return NULL;
-    if (!is_ascii(text)) Py_RETURN_NONE;
-    Text whole = text_of(text);
-    for (const byte *at = whole.start; (at = next('=', at, whole.end)); at++) note(&keys, whole, at);
-    return values_of(&keys);
+    Keys keys = {0};
+    Text found[MOST_KEYS] = {0};
+    if (!PyArg_ParseTuple(args, "UO!", &text, &PyTuple_Type, &names)) return NULL;
+    const Py_ssize_t count = PyTuple_GET_SIZE(names);
+    for (int n = 0; n < count; n++) {
+        PyObject *name = PyTuple_GET_ITEM(names, n);
+        if (n == MOST_KEYS || !PyUnicode_Check(name) || !PyUnicode_IS_ASCII(name) || !PyUnicode_GET_LENGTH(name))
+            return PyErr_Format(PyExc_ValueError, "up to %d keys in ASCII can be read", MOST_KEYS);
+        add_key(&keys, n, text_of(name));
+    }
+    if (!PyUnicode_IS_ASCII(text)) Py_RETURN_NONE;
+    find_keys(&keys, text_of(text), MOST_KEYS, found);
+    PyObject *values = PyTuple_New(count);
+    for (Py_ssize_t n = 0; values && n < count; n++) {
+        PyObject *value = shared_string_of(value_in(found[n]));
+        if (value) PyTuple_SET_ITEM(values, n, value);
+        else Py_CLEAR(values);
+    }
+    return values;
 }
 
 /* Walks the lines of a block, and copies them to `to` if that is given. Returns their size, or -1 for nested ones. */
@@ -168,75 +120,93 @@ static int closes(const byte *quote, const byte *end) {
     return begins(at, end, "error=");
 }
 
-/* Moves the value's end to where it stops. Gives None for one that is unfinished, escaped or neither quoted nor a
- * block. */
+/* Moves the value's end to where it stops. Declines one that is unfinished, escaped or neither quoted nor a block. */
 static PyObject *body_of(Text *value) {
     if (begins(value->start, value->end, "\"")) {
         const byte *quote = value->start;
         while ((quote = next('"', quote + 1, value->end)) && !closes(quote, value->end)) continue;
-        if (!quote || next('\\', value->start, quote)) Py_RETURN_NONE;
+        if (!quote || next('\\', value->start, quote)) return NULL;
         value->end = quote + 1;
-        return string_of(value->start + 1, quote);
+        return string_of((Text){value->start + 1, quote});
     }
     Py_ssize_t size = unblock(value, NULL);
-    if (size < 0 || value->end == value->start) Py_RETURN_NONE;
+    if (size < 0 || value->end == value->start) return NULL;
     PyObject *body = PyUnicode_New(size, 127);
     if (body && size) unblock(value, PyUnicode_1BYTE_DATA(body));
     return body;
 }
 
-static int is_all_ascii(Text text) {
-    byte bits = 0;
-    for (const byte *at = text.start; at < text.end; at++) bits |= *at;
-    return bits < 128;
+// clang-format off
+#define EACH_KEY(KEY) \
+    KEY(REQUEST_BODY, "http.request.body") KEY(REPLY_BODY, "http.response.body") \
+    KEY(RPC_METHOD, "rpc.method") KEY(AWS_OPERATION, "aws.operation") \
+    KEY(RPC_SERVICE, "rpc.service") KEY(AWS_SERVICE, "aws.service") KEY(REGION, "aws.region") \
+    KEY(THREAD, "tf_req_id") KEY(RPC, "tf_rpc") KEY(RESOURCE_ID, "tf_aws.resource_attribute.id") \
+    KEY(RESOURCE_TYPE, "tf_resource_type") KEY(DATA_TYPE, "tf_data_source_type") \
+    KEY(METHOD, "http.method") KEY(NEW_METHOD, "http.request.method") KEY(URL, "http.url") \
+    KEY(REQUEST_LENGTH, "http.request_content_length") KEY(REPLY_LENGTH, "http.response_content_length") \
+    KEY(AUTHORIZATION, "http.request.header.authorization") \
+    KEY(SDK_REQUEST, "http.request.header.amz_sdk_request") KEY(RESENDS, "http.resend_count") \
+    KEY(STATUS, "http.status_code") KEY(NEW_STATUS, "http.response.status_code") \
+    KEY(DURATION, "http.duration") KEY(DATE, "http.response.header.date") \
+    KEY(ERROR_TYPE, "http.response.header.x_amzn_errortype") \
+    KEY(QUERY_ERROR, "http.response.header.x_amzn_query_error") \
+    KEY(USUAL_ID, "http.response.header.x_amzn_requestid") KEY(S3_ID, "http.response.header.x_amz_request_id") \
+    KEY(OTHER_ID, "http.response.header.x_amzn_request_id")
+#define NUMBERED(key, name) key,
+#define ADDED(key, name) add_key(&keys, key, (Text){(const byte *)name, (const byte *)name + LENGTH(name)});
+enum { EACH_KEY(NUMBERED) KEY_COUNT };
+// clang-format on
+
+static const Keys *message_keys(void) {
+    static Keys keys;
+    if (!keys.names[0].start) {
+        EACH_KEY(ADDED)
+    }
+    return &keys;
 }
 
-static PyObject *read_entry(Text text, const char *heading, Text name, Keys *keys) {
-    if (!begins(text.start, text.end, heading) || !is_all_ascii(text)) Py_RETURN_NONE;
-    for (Py_ssize_t n = 0; n < keys->count; n++) keys->found[n].start = NULL;
-    const byte *trailer = NULL, *signs[MOST_SIGNS];
-    int count = 0, named = -1;
-    for (const byte *at = text.start; !trailer && (at = next('=', at, text.end)); at++) {
-        if (count == MOST_SIGNS) Py_RETURN_NONE;
-        if (at + 1 - text.start >= LENGTH(TRAILER) && STARTS_WITH(at + 1 - LENGTH(TRAILER), TRAILER)) trailer = at + 1;
-        else signs[count++] = at;
-        if (named < 0 && !trailer && is_named(text, at, name)) named = count - 1;
+/* The values of the fields, of which none may come from inside the body. Declines a body inside another value. */
+static int read_values(Text text, Said *said, Text *values) {
+    const Keys *keys = message_keys();
+    const int body = said->is_reply ? REPLY_BODY : REQUEST_BODY;
+    find_keys(keys, text, body, values);
+    if (values[body].start) {
+        const byte *before = values[body].start - size_of(keys->names[body]) - LENGTH(" =");
+        for (int n = RPC_METHOD; n < KEY_COUNT; n++) {
+            if (!values[n].start) continue;
+            values[n].end = before;
+            if (begins(values[n].start, before, "\"") && !next('"', values[n].start + 1, before)) return 0;
+        }
+        if (!(said->body = body_of(&values[body]))) return 0;
+        find_keys(keys, (Text){values[body].end, text.end}, MOST_KEYS, values);
     }
-    double time;
-    if (!trailer || !read_time(trailer, text.end, &time)) Py_RETURN_NONE;
-    text.end = trailer - LENGTH(TRAILER);
-    if (text.end - text.start >= 2 && STARTS_WITH(text.end - 2, ": ")) text.end -= 2;
-    if (named < 0) {
-        for (int n = 0; n < count; n++) note(keys, text, signs[n]);
-        return Py_BuildValue("dON", time, Py_None, values_of(keys));
-    }
-    Text value = {signs[named] + 1, text.end};
-    PyObject *body = body_of(&value);
-    if (!body || body == Py_None) return body;
-    const Text before = {text.start, signs[named] - (name.end - name.start) - 1}, after = {value.end, text.end};
-    for (int n = 0; n < count; n++) {
-        if (signs[n] < before.end) note(keys, before, signs[n]);
-        else if (signs[n] >= after.start) note(keys, after, signs[n]);
-    }
-    return Py_BuildValue("dNN", time, body, values_of(keys));
+    for (int n = RPC_METHOD; n < KEY_COUNT; n++) values[n] = value_in(values[n]);
+    return 1;
 }
 
-PyObject *read_entries(PyObject *module, PyObject *args) {
-    PyObject *data, *starts, *ends, *names;
-    const char *heading, *name;
-    Keys keys;
-    Spans spans;
-    if (!PyArg_ParseTuple(args, "OOOssO!", &data, &starts, &ends, &heading, &name, &PyTuple_Type, &names) ||
-        prepare(&keys, names) < 0 || spans_open(&spans, data, starts, ends, 0) < 0)
-        return NULL;
-    const Text body_name = {(const byte *)name, (const byte *)name + strlen(name)};
-    PyObject *result = PyList_New(spans.count);
-    for (Py_ssize_t row = 0; result && row < spans.count; row++) {
-        Text text = {spans.data + spans.starts[row], spans.data + spans.ends[row]};
-        PyObject *found = read_entry(text, heading, body_name, &keys);
-        if (found) PyList_SET_ITEM(result, row, found);
-        else Py_CLEAR(result);
+int read_structured(Text text, Said *said) {
+    Text values[KEY_COUNT] = {0};
+    said->is_reply = begins(text.start, text.end, "HTTP Response Received");
+    if (!said->is_reply && !begins(text.start, text.end, "HTTP Request Sent")) return 0;
+    if (!read_values(text, said, values) || !size_of(values[THREAD])) return 0;
+    said->operation = either(values[RPC_METHOD], values[AWS_OPERATION]);
+    const byte *start = said->operation.start;
+    for (const byte *slash;
+         size_of(said->operation) && (slash = next('/', said->operation.start, said->operation.end));)
+        said->service = (Text){start, slash}, said->operation.start = slash + 1;
+    said->service = either(said->service, either(values[RPC_SERVICE], values[AWS_SERVICE]));
+    said->region = values[REGION], said->thread = values[THREAD], said->rpc = values[RPC];
+    said->resource_type = either(values[RESOURCE_TYPE], values[DATA_TYPE]), said->resource_id = values[RESOURCE_ID];
+    if (said->is_reply) {
+        said->status = either(values[STATUS], values[NEW_STATUS]), said->length = values[REPLY_LENGTH];
+        said->duration = values[DURATION], said->date = values[DATE];
+        said->error_type = values[ERROR_TYPE], said->query_error = values[QUERY_ERROR];
+        said->request_id = either(values[USUAL_ID], either(values[S3_ID], values[OTHER_ID]));
+    } else {
+        said->method = either(values[METHOD], values[NEW_METHOD]), said->path = values[URL];
+        said->length = values[REQUEST_LENGTH], said->authorization = values[AUTHORIZATION];
+        said->sdk_request = values[SDK_REQUEST], said->resends = values[RESENDS];
     }
-    spans_close(&spans);
-    return result;
+    return size_of(said->operation) > 0;
 }

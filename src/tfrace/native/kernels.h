@@ -67,5 +67,6 @@ PyObject *holding_literals(PyObject *, PyObject *);
 PyObject *present_literals(PyObject *, PyObject *);
 PyObject *read_heads(PyObject *, PyObject *);
 PyObject *read_fields(PyObject *, PyObject *);
-PyObject *read_entries(PyObject *, PyObject *);
+PyObject *read_trailer(PyObject *, PyObject *);
+PyObject *read_messages(PyObject *, PyObject *);
 PyObject *decode_xml(PyObject *, PyObject *);

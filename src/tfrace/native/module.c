@@ -18,7 +18,8 @@ static PyMethodDef functions[] = {
     {"present_literals", present_literals, METH_VARARGS, NULL},
     {"read_heads", read_heads, METH_VARARGS, NULL},
     {"read_fields", read_fields, METH_VARARGS, NULL},
-    {"read_entries", read_entries, METH_VARARGS, NULL},
+    {"read_trailer", read_trailer, METH_O, NULL},
+    {"read_messages", read_messages, METH_VARARGS, NULL},
     {"decode_xml", decode_xml, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

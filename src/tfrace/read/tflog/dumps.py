@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tfrace.read.tflog.entries import Entry
-from tfrace.read.tflog.messages import Message, http_date, number, operation_in, request_id_in
+from tfrace.read.tflog.messages import Message, error_code_in, http_date, number, operation_in, request_id_in
 
 # [aws-sdk-go] DEBUG: Request rds/ModifyDBInstance Details:      [aws-sdk-go-v2] Response
 HEADING = re.compile(
@@ -148,4 +148,4 @@ def _read_reply_head(message: Message, head: str, headers: dict[str, str]) -> No
     named = headers.get("x-amzn-requestid") or headers.get("x-amz-request-id") or headers.get("x-amzn-request-id")
     message.request_id = named or message.request_id
     message.date = http_date(headers.get("date"))
-    message.name_error(headers.get("x-amzn-errortype"), headers.get("x-amzn-query-error"))
+    message.error_code = error_code_in(headers.get("x-amzn-errortype"), headers.get("x-amzn-query-error"))

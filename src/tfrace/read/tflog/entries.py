@@ -50,6 +50,8 @@ class Entry(NamedTuple):
     """The line of the relayed message that this one continues, after other entries came between."""
     traces: bool = False
     """Its later lines may hold the remains of entries that lost their heads."""
+    ended: bool = False
+    """Its last line ends in `timestamp=`, so no later one continues it."""
 
 
 class Opening(NamedTuple):
@@ -136,6 +138,7 @@ class Batch:
             records,
             self.parents[first].tolist(),
             traces[places].tolist(),
+            heads.trailer[last].tolist(),
             strict=True,
         )
         return map(tuple.__new__, repeat(Entry), rows)  # several times as fast as calling `Entry`

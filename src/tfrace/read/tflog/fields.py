@@ -85,11 +85,14 @@ def without_escaped_space(block: str) -> str:
     return _ESCAPED_SPACE.sub("", block) if "\\" in block else block
 
 
-def trailers(text: str) -> list[re.Match[str]]:
+def trailers(text: str) -> list[tuple[int, int, float | None]]:
+    """The start, the end and the time of each."""
+    if native.ENABLED and (only := native.kernels.read_trailer(text)):
+        return [only]
     found, at = [], text.find("timestamp=")
     while at >= 0:
         if trailer := _TRAILER.match(text, at):
-            found.append(trailer)
+            found.append((at, trailer.end(), seconds(trailer[1])))
         at = text.find("timestamp=", at + 1)
     return found
 

@@ -25,6 +25,8 @@ _BODY_ID = re.compile(r"equestI[dD]>([\w-]{8,})</")
 
 @dataclass(slots=True, eq=False)
 class Message:
+    """native/messages.c gives the fields by their order."""
+
     is_reply: bool
     line: int
     time: float | None
@@ -58,11 +60,11 @@ class Message:
 
     def sign(self, authorization: str | None, sdk_request: str | None) -> None:
         """Takes what the `Authorization` and `Amz-Sdk-Request` headers tell."""
-        if authorization and (scope := _SCOPE.search(authorization)):
-            self.access_key, region, service = scope.groups()
+        if authorization and (scope := scope_in(authorization)):
+            self.access_key, region, service = scope
             self.region, self.service = region or self.region, self.service or service
         if sdk_request:
-            self.attempt = _attempt(sdk_request)
+            self.attempt = attempt_in(sdk_request)
 
     def set_body(self, body: str) -> None:
         body = body.strip("\n")
@@ -78,14 +80,19 @@ class Message:
                 self.cut = "\n" in body or len(body) >= _HARD_STOP or (self.is_reply and not body.endswith("}"))
         self.body = body
 
-    def name_error(self, error_type: str | None, query_error: str | None) -> None:
-        """From headers such as `NotFoundException:http://…` and `QueueDoesNotExist;Sender`."""
-        code = (error_type or "").partition(":")[0].rpartition("#")[2] or (query_error or "").partition(";")[0]
-        self.error_code = code or None
+
+def error_code_in(error_type: str | None, query_error: str | None) -> str | None:
+    """From headers such as `NotFoundException:http://…` and `QueueDoesNotExist;Sender`."""
+    return (error_type or "").partition(":")[0].rpartition("#")[2] or (query_error or "").partition(";")[0] or None
+
+
+def scope_in(authorization: str) -> tuple[str, ...] | None:
+    """The access key, the region and the service."""
+    return found.groups() if (found := _SCOPE.search(authorization)) else None
 
 
 @lru_cache(maxsize=256)
-def _attempt(sdk_request: str) -> int | None:
+def attempt_in(sdk_request: str) -> int | None:
     return int(found[1]) if (found := _ATTEMPT.search(sdk_request)) else None
 
 

@@ -14,12 +14,13 @@ from tfrace import arrays
 from tfrace.facts import Entries, Problem, RunRecord
 from tfrace.mask.secrets import Secrets
 from tfrace.read.block import Block, Line
-from tfrace.read.tflog import columns, splitter, structured
+from tfrace.read.tflog import columns, splitter
 from tfrace.read.tflog.entries import Batch, Entry, Opening
 from tfrace.read.tflog.heads import ERROR, HEAD, LEVELS
 from tfrace.read.tflog.json_heads import is_log_record
 from tfrace.read.tflog.run import Run
 from tfrace.read.tflog.splitter import Splitter
+from tfrace.read.tflog.usual import Usual, read_usual
 from tfrace.read.tflog.wanted import BANNER, WANTED_FROM_ANY, WANTED_FROM_CORE, WANTED_FROM_OTHERS
 
 Output = Entries | RunRecord | Problem | Line
@@ -103,7 +104,7 @@ class LogReader:
         core = loggers == 0
         wanted = batch.holding(core, WANTED_FROM_CORE) | batch.starting(*WANTED_FROM_ANY)
         wanted |= ~core & batch.starting(*WANTED_FROM_OTHERS)
-        usual = structured.read_usual(batch)
+        usual = read_usual(batch)
         unread = np.ones(len(first), np.bool_)
         unread[list(usual)] = False
         traces = batch.traced(unread)
@@ -175,9 +176,7 @@ class LogReader:
         return None
 
 
-def _read_entries(
-    run: Run, places: list[int], usual: structured.Usual, entries: Iterator[Entry], masked: pa.Array
-) -> None:
+def _read_entries(run: Run, places: list[int], usual: Usual, entries: Iterator[Entry], masked: pa.Array) -> None:
     for place in places:
         if place in usual:
             run.traffic.take(*usual[place])

@@ -61,16 +61,19 @@ class Traffic:
             return
         if growing:
             self._finish(entry.logger)
-        if entry.logger and entry.message.startswith(("[aws-sdk-go", '{"@')):
+        if entry.logger and entry.message.startswith('{"@' if entry.ended else ("[aws-sdk-go", '{"@')):
             self._growing[entry.logger] = entry, [entry.message]
         else:
             self._read(entry)
 
-    def take(self, message: Message, logger: str) -> None:
+    def take(self, message: Message, logger: str, dumped: bool) -> None:
         """In the place of `add`, for an entry that has been read already."""
         if logger in self._growing:
             self._finish(logger)
-        self._keep(message)
+        if dumped:
+            self._keep_dump(message)
+        else:
+            self._keep(message)
 
     def exchanges(
         self, file: str, secrets: Secrets, correct: Callable[[float | None, float, int], float | None]
@@ -121,13 +124,8 @@ class Traffic:
     def _read_dump(self, entry: Entry) -> None:
         text = rest = entry.message
         if heading := dumps.HEADING.match(text):
-            message = self._keep(dumps.read_dump(entry, heading))
+            self._keep_dump(dumps.read_dump(entry, heading))
             rest = dumps.after_dump(text)
-            if not message.is_reply:
-                message.attempt = message.attempt or self._retries.pop((message.service, message.operation), None)
-            elif message.body is None:
-                message.cut = bool(message.length)
-                self._bodiless = [*self._bodiless[-31:], message]
         elif failure := _V1_FAILURE.match(text):
             self._read_v1_failure(entry, failure)
         elif retry := _V1_RETRY.match(text):
@@ -185,6 +183,14 @@ class Traffic:
             for reply in dumps.salvage(entry, self._replies):
                 self._keep(reply)
 
+    def _keep_dump(self, message: Message) -> None:
+        message = self._keep(message)
+        if not message.is_reply:
+            message.attempt = message.attempt or self._retries.pop((message.service, message.operation), None)
+        elif message.body is None:
+            message.cut = bool(message.length)
+            self._bodiless = [*self._bodiless[-31:], message]
+
     def _keep(self, message: Message) -> Message:
         """A request id that was seen before belongs to the same reply, and only fills its gaps."""
         known = self._replies.setdefault(message.request_id, message) if message.request_id else message
@@ -206,14 +212,13 @@ def _parts(entry: Entry) -> list[Entry]:
         own = seconds(str(entry.record.get("timestamp")))
         return [entry if own is None or not entry.logger.startswith("provider.") else entry._replace(time=own)]
     text, start, line, parts = entry.message, 0, entry.line, []
-    for trailer in trailers(text):
-        stop, own = trailer.start(), seconds(trailer[1])
+    for stop, end, own in trailers(text):
         time, step = (entry.time, entry.step) if own is None else (own, 0.001)
         message = text[start:stop].removesuffix(": ")
         parts.append(Entry(line, entry.last_line, time, step, entry.level, entry.logger, message, None, entry.parent))
-        if trailer.end() + 1 >= len(text):
+        if end + 1 >= len(text):
             return parts
-        start, line = trailer.end() + 1, min(line + message.count("\n") + 1, entry.last_line)
+        start, line = end + 1, min(line + message.count("\n") + 1, entry.last_line)
     return [*parts, entry._replace(line=line, message=text[start:])] if start else [entry]
 
 
