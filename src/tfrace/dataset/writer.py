@@ -23,8 +23,6 @@ _PACKING: dict[str, Any] = {"compression_level": 1, "use_dictionary": False}
 _PACKING_OF_ENTRIES: dict[str, Any] = {
     # A log repeats itself so much that the quicker level adds only a tenth to its size.
     "compression_level": -1,
-    # Arrow compresses such a page where it lies, and copies one of version 1 first.
-    "data_page_version": "2.0",
     "use_dictionary": ["incident", "run", "level", "logger", "file"],
     "column_encoding": {"time": "DELTA_BINARY_PACKED", "line": "DELTA_BINARY_PACKED"},
 }
