@@ -35,7 +35,7 @@ def matching(pattern):
 @pytest.mark.parametrize("opening", [reader._OPENING, reader._PLUGIN_START])
 @given(data=st.data())
 def test_an_opening_has_its_first_bytes(opening, data):
-    assert data.draw(matching(opening.pattern)).startswith(opening.starts)
+    assert data.draw(matching(opening.pattern.pattern)).startswith(opening.starts)
 
 
 @pytest.mark.parametrize("rule", wanted._CORE_RULES, ids=lambda rule: wanted._CORE_RULES[rule][0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import repeat
@@ -12,7 +13,7 @@ import numpy as np
 from tfrace.keywords import Keywords
 from tfrace.mask.columns import stretches_of
 from tfrace.read.block import Line
-from tfrace.read.tflog.columns import Bytes, Flags, begin, holding, matches
+from tfrace.read.tflog.columns import Bytes, Flags, begin, holding
 from tfrace.read.tflog.heads import Heads, Loggers
 from tfrace.stretches import Ints, Stretches
 
@@ -55,9 +56,9 @@ class Entry(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """A pattern for the first words of a message, and what spares RE2 the messages that cannot match."""
+    """A pattern for the first words of a message, and what spares it the messages that cannot match."""
 
-    pattern: str
+    pattern: re.Pattern[str]
     starts: tuple[str, ...]
     """Every match starts with one of these."""
 
@@ -87,7 +88,8 @@ class Batch:
     def opening(self, chosen: Flags, wanted: Opening) -> Flags:
         """Which of the chosen entries have a first line that matches."""
         likely = chosen & self.starting(*wanted.starts)
-        likely[likely] = matches(self._first_lines(likely, _FIRST_WORDS).column(), wanted.pattern)
+        lines = self._first_lines(likely, _FIRST_WORDS).strings()
+        likely[likely] = [wanted.pattern.match(line) is not None for line in lines]
         return likely
 
     def starting(self, *starts: str) -> Flags:

@@ -30,10 +30,10 @@ _ANY_HEAD = re.compile(rf"{HEAD}|\d\d:\d\d:\d\d terraform-provider-")
 _JSON_LINE = re.compile(r'\{"@.*')
 # A run writes each of these once as it starts. Their order differs between versions.
 _OPENING = Opening(
-    rf"\A(?:{BANNER}|OpenTelemetry: OTEL_TRACES_EXPORTER not set|Stdout is (?:not )?a terminal)",
+    re.compile(rf"{BANNER}|OpenTelemetry: OTEL_TRACES_EXPORTER not set|Stdout is (?:not )?a terminal", re.ASCII),
     ("Terraform", "OpenT", "Stdout"),
 )
-_PLUGIN_START = Opening(r"\Aconfiguring client automatic mTLS", ("configuring",))
+_PLUGIN_START = Opening(re.compile("configuring client automatic mTLS"), ("configuring",))
 _PAUSE_S = 300
 """With no banners, as under TF_LOG_PROVIDER alone, a provider that starts after such a silence starts a run."""
 _STRAY_ENTRIES = 2
