@@ -44,9 +44,7 @@ _REST_OF_NAME = {
     "_auth": "(?-i:(?<=_AUTH))",
     **dict.fromkeys(("pwd", "_pw", "plaintext"), ""),
 }
-_MAY_START_A_VALUE = r"""(?=[ +]*+[=:%"'\\&<>]| to )"""
-"""Every form of the two that follow starts so, and one test is quicker than trying each."""
-_AFTER_ANY_NAME = rf"(?-i:[\w-]*+)(?:\.member)?(?:\.\d+)?{_MAY_START_A_VALUE}(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
+_AFTER_ANY_NAME = rf"(?-i:[\w-]*+)(?:\.member)?(?:\.\d+)?(?:{VALUE_FOLLOWS}|{LABEL_ENDS})"
 # By its next byte alone, most of what holds such a keyword is no name: KeyId, or the end of a line.
 _INITIALS = {word[0] for word in (*FORMS.split("|"), "word", "phrase", "code")}
 _MAY_FOLLOW_A_NAME = np.array(
