@@ -61,7 +61,8 @@ class Traffic:
             return
         if growing:
             self._finish(entry.logger)
-        if entry.logger and entry.message.startswith('{"@' if entry.ended else ("[aws-sdk-go", '{"@')):
+        open_dump = not entry.ended and entry.message.startswith("[aws-sdk-go")
+        if entry.logger and (open_dump or entry.message.startswith('{"@')):
             self._growing[entry.logger] = entry, [entry.message]
         else:
             self._read(entry)
