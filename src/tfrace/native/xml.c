@@ -4,7 +4,7 @@
  * A function that returns NULL with no exception set has declined.
  */
 
-#include "kernels.h"
+#include "text.h"
 
 #define MOST_DEPTH 60
 
@@ -41,12 +41,12 @@ static char take_entity(Reader *reader) {
 /* Passes the text up to the next tag, and copies it to `to` if that is given. Returns its size, or -1. */
 static Py_ssize_t take_text(Reader *reader, byte *to) {
     Py_ssize_t size = 0;
-    for (char next; (next = *reader->at) != '<'; size++) {
-        if (next == '&') next = take_entity(reader);
-        else if (next == ']' && take(reader, "]]>")) return -1;
+    for (char letter; (letter = *reader->at) != '<'; size++) {
+        if (letter == '&') letter = take_entity(reader);
+        else if (letter == ']' && take(reader, "]]>")) return -1;
         else reader->at++;
-        if (next < ' ' && next != '\n' && next != '\t') return -1;
-        if (to) to[size] = next;
+        if (letter < ' ' && letter != '\n' && letter != '\t') return -1;
+        if (to) to[size] = letter;
     }
     return size;
 }
@@ -97,7 +97,7 @@ static PyObject *read_element(Reader *reader, const char *name, size_t length, c
 /* The step for a child of this name, as a new reference. */
 static PyObject *step_within(const Step *parent, const char *name, size_t length) {
     if (parent->kind == LIST) return Py_NewRef(parent->inner);
-    PyObject *tag = PyUnicode_FromStringAndSize(name, (Py_ssize_t)length);
+    PyObject *tag = shared_string_of((Text){(const byte *)name, (const byte *)name + length});
     PyObject *step = tag ? PyObject_GetItem(parent->inner, tag) : NULL;
     Py_XDECREF(tag);
     return step;
