@@ -62,6 +62,7 @@ FRAGMENTS = [
     *'013679"= \n\t\x1c\\:|é/[]-_,',
     *("\n  |", "\n  | ", "  |", " timestamp=", " tf_rpc=", " error=", " @a=", "\n\n", f"\n{RULE}", "[truncated...]"),
     *("\nHost: ", "\nDate: 1", "\nTransfer-Encoding: chunked", "\n1\n", " http.request.body=", " Credential=A/"),
+    *("\npanic: a\n\ngoroutine 1", "\n[DEBUG] aws_vpc.a: applying the planned Create change\n"),
 ]
 
 

@@ -142,11 +142,20 @@ static int is_all_ascii(Text text) {
     return bits < 128;
 }
 
+/* Whether a line may be what is left of a panic, or of `…: applying the planned Create change`. */
+static int has_remains(Text text) {
+    for (const byte *at = text.start; (at = next('\n', at, text.end)); at++) {
+        if (begins(at, text.end, "\ngoroutine ")) return 1;
+        if (at - text.start >= LENGTH(" change") && STARTS_WITH(at - LENGTH(" change"), " change")) return 1;
+    }
+    return 0;
+}
+
 static PyObject *read_message(const Helpers *helpers, int dumped, Text text, PyObject *line) {
     Said said = {0};
     PyObject *message = NULL;
     double time;
-    if (!is_all_ascii(text) || !take_trailer(&text, &time)) Py_RETURN_NONE;
+    if (!is_all_ascii(text) || has_remains(text) || !take_trailer(&text, &time)) Py_RETURN_NONE;
     if (size_of(text) >= 2 && STARTS_WITH(text.end - 2, ": ")) text.end -= 2;
     if ((dumped ? read_dump : read_structured)(text, &said)) message = message_of(helpers, &said, line, time);
     Py_XDECREF(said.body);

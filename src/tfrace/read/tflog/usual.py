@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tfrace import native
-from tfrace.keywords import Keywords
 from tfrace.read.tflog import structured
 from tfrace.read.tflog.columns import begin
 from tfrace.read.tflog.entries import Batch
@@ -18,9 +17,6 @@ from tfrace.read.tflog.messages import Message, attempt_in, error_code_in, http_
 
 Usual = dict[int, tuple[Message, str, bool]]
 """By an entry's place in its batch: its message, its logger, and whether it is a dump."""
-
-_REMAINS = Keywords("goroutine ", "applying the ")
-"""After its first line, these may be what is left of a panic or of a start, and the entry is then read as text."""
 
 
 class _Helpers(NamedTuple):
@@ -48,7 +44,6 @@ def read_usual(batch: Batch) -> Usual:
     ):
         first = rows[chosen]
         starts, ends = heads.message[first], batch.ends[batch.last[chosen]]
-        ends = np.where(_REMAINS.may_be_in(data, batch.ends[first], ends), starts, ends)
         lines = tuple(batch.numbers[first].tolist())
         found = native.kernels.read_messages(data, starts, ends, lines, dumped, _Helpers(add_body))
         loggers = map(batch.loggers.names.__getitem__, heads.logger[first].tolist())
